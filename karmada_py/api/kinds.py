@@ -1,0 +1,96 @@
+"""The kinds that we address by name. Others are found through discovery."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+
+class Kind(NamedTuple):
+    """A kind and where the API server serves it."""
+
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        """The URL path of the collection, of one object, or of its subresource."""
+        parts = [group_version_path(self.api_version)]
+        if namespace and self.namespaced:
+            parts += ["namespaces", quote(namespace, safe="")]
+        parts.append(self.plural)
+        if name:
+            parts.append(quote(name, safe=":"))
+        if subresource:
+            parts.append(subresource)
+        return "/".join(parts)
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def group_version_path(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+_POLICY = "policy.karmada.io/v1alpha1"
+_RBAC = "rbac.authorization.k8s.io/v1"
+_ADMISSION = "admissionregistration.k8s.io/v1"
+
+CLUSTER = Kind("cluster.karmada.io/v1alpha1", "Cluster", "clusters", False)
+PROPAGATION_POLICY = Kind(_POLICY, "PropagationPolicy", "propagationpolicies")
+CLUSTER_PROPAGATION_POLICY = Kind(_POLICY, "ClusterPropagationPolicy", "clusterpropagationpolicies", False)
+OVERRIDE_POLICY = Kind(_POLICY, "OverridePolicy", "overridepolicies")
+CLUSTER_OVERRIDE_POLICY = Kind(_POLICY, "ClusterOverridePolicy", "clusteroverridepolicies", False)
+CLUSTER_TAINT_POLICY = Kind(_POLICY, "ClusterTaintPolicy", "clustertaintpolicies", False)
+FEDERATED_RESOURCE_QUOTA = Kind(_POLICY, "FederatedResourceQuota", "federatedresourcequotas")
+RESOURCE_BINDING = Kind("work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings")
+CLUSTER_RESOURCE_BINDING = Kind("work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings", False)
+WORK = Kind("work.karmada.io/v1alpha1", "Work", "works")
+WORKLOAD_REBALANCER = Kind("apps.karmada.io/v1alpha1", "WorkloadRebalancer", "workloadrebalancers", False)
+INTERPRETER_CUSTOMIZATION = Kind(
+    "config.karmada.io/v1alpha1", "ResourceInterpreterCustomization", "resourceinterpretercustomizations", False
+)
+CAPACITY_REPORT = Kind("karmada-py.io/v1alpha1", "CapacityReport", "capacityreports")
+
+NAMESPACE = Kind("v1", "Namespace", "namespaces", False)
+NODE = Kind("v1", "Node", "nodes", False)
+POD = Kind("v1", "Pod", "pods")
+SECRET = Kind("v1", "Secret", "secrets")
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
+SERVICE = Kind("v1", "Service", "services")
+SERVICE_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
+EVENT = Kind("v1", "Event", "events")
+RESOURCE_QUOTA = Kind("v1", "ResourceQuota", "resourcequotas")
+PERSISTENT_VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", False)
+PERSISTENT_VOLUME_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
+STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets")
+DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets")
+JOB = Kind("batch/v1", "Job", "jobs")
+CRON_JOB = Kind("batch/v1", "CronJob", "cronjobs")
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
+PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", False)
+CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False)
+ROLE = Kind(_RBAC, "Role", "roles")
+ROLE_BINDING = Kind(_RBAC, "RoleBinding", "rolebindings")
+CLUSTER_ROLE = Kind(_RBAC, "ClusterRole", "clusterroles", False)
+CLUSTER_ROLE_BINDING = Kind(_RBAC, "ClusterRoleBinding", "clusterrolebindings", False)
+ADMISSION_POLICY = Kind(_ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", False)
+ADMISSION_POLICY_BINDING = Kind(
+    _ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", False
+)
+
+POD_GROUP = Kind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
+QUEUE = Kind("scheduling.volcano.sh/v1beta1", "Queue", "queues", False)
+CUSTOM_NODE_RESOURCE = Kind("node.katalyst.kubewharf.io/v1alpha1", "CustomNodeResource", "customnoderesources", False)
+NODE_RESOURCE_TOPOLOGY = Kind("topology.node.k8s.io/v1alpha2", "NodeResourceTopology", "noderesourcetopologies", False)

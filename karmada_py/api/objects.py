@@ -1,0 +1,68 @@
+"""Reading Kubernetes objects, which stay plain dicts from the wire to the decision."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+
+import orjson
+
+Json: TypeAlias = dict[str, Any]
+
+T = TypeVar("T")
+
+
+class Key(NamedTuple):
+    """Names an object within its kind. The namespace of a cluster-scoped object is empty."""
+
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+def key_of(obj: Json) -> Key:
+    metadata = obj["metadata"]
+    return Key(metadata.get("namespace") or "", metadata["name"])
+
+
+def dig(obj: Mapping[str, Any] | None, *path: str, default: Any = None) -> Any:
+    """The value at `path`, or `default` if a step is missing, null or not a mapping."""
+    value: Any = obj
+    for step in path:
+        if not isinstance(value, dict):
+            return default
+        value = value.get(step)
+    return default if value is None else value
+
+
+def labels_of(obj: Json) -> dict[str, str]:
+    return cast(dict[str, str], dig(obj, "metadata", "labels") or {})
+
+
+def annotations_of(obj: Json) -> dict[str, str]:
+    return cast(dict[str, str], dig(obj, "metadata", "annotations") or {})
+
+
+def is_deleting(obj: Json) -> bool:
+    return dig(obj, "metadata", "deletionTimestamp") is not None
+
+
+def clone(value: T) -> T:
+    """A deep copy of JSON data, several times quicker than `copy.deepcopy`."""
+    return cast(T, orjson.loads(orjson.dumps(value)))
+
+
+def canonical_json(value: Any) -> str:
+    """JSON that is the same text for equal values, so it can be compared, hashed or kept in an annotation."""
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def format_time(epoch_seconds: float) -> str:
+    return datetime.fromtimestamp(epoch_seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def parse_time(text: str) -> float:
+    """Seconds since the epoch for an RFC 3339 time. Raises ValueError for anything else."""
+    moment = datetime.fromisoformat(text)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -1,0 +1,95 @@
+"""Every label, annotation, finalizer, taint and condition that we store. Users' hubs hold these: never rename one."""
+
+from typing import NamedTuple
+
+from karmada_py.api import kinds
+from karmada_py.api.kinds import Kind
+
+
+class Marks(NamedTuple):
+    """The keys by which other objects point at a policy, a binding or a Work, and its own finalizer.
+
+    Namespaced and cluster-scoped twins differ only in these, so they share one code path.
+    """
+
+    kind: Kind
+    id_label: str
+    name_annotation: str
+    namespace_annotation: str  # Never written for a cluster-scoped kind.
+    finalizer: str
+
+
+def _marks(kind: Kind, finalizer: str) -> Marks:
+    prefix = f"{kind.kind.lower()}.karmada.io"
+    return Marks(kind, f"{prefix}/permanent-id", f"{prefix}/name", f"{prefix}/namespace", f"karmada.io/{finalizer}")
+
+
+POLICY = _marks(kinds.PROPAGATION_POLICY, "propagation-policy-controller")
+CLUSTER_POLICY = _marks(kinds.CLUSTER_PROPAGATION_POLICY, "cluster-propagation-policy-controller")
+BINDING = _marks(kinds.RESOURCE_BINDING, "binding-controller")
+CLUSTER_BINDING = _marks(kinds.CLUSTER_RESOURCE_BINDING, "cluster-resource-binding-controller")
+WORK = _marks(kinds.WORK, "execution-controller")
+
+
+def policy_marks(namespace: str) -> Marks:
+    return POLICY if namespace else CLUSTER_POLICY
+
+
+def binding_marks(namespace: str) -> Marks:
+    return BINDING if namespace else CLUSTER_BINDING
+
+
+FIELD_MANAGER = "karmada-py"
+NODE_SCHEDULER_NAME = "karmada-py"
+DEFAULT_SCHEDULER_NAME = "default-scheduler"
+
+SYSTEM_NAMESPACE = "karmada-system"
+CLUSTER_NAMESPACE = "karmada-cluster"
+EXECUTION_NAMESPACE_PREFIX = "karmada-es-"
+NODE_SCHEDULER_LEASE_NAMESPACE = "kube-system"
+NODE_SCHEDULER_LEASE = "karmada-py-node-scheduler"
+
+# Labels
+MANAGED = "karmada.io/managed"
+SYSTEM = "karmada.io/system"
+SKIP_NAMESPACE_PROPAGATION = "namespace.karmada.io/skip-auto-propagation"
+DELETION_PROTECTED = "resourcetemplate.karmada.io/deletion-protected"
+RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas"
+DEPENDED_BY_PREFIX = "resourcebinding.karmada.io/depended-by-"
+
+# Annotations
+APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
+APPLIED_OVERRIDES = "policy.karmada.io/applied-overrides"
+APPLIED_CLUSTER_OVERRIDES = "policy.karmada.io/applied-cluster-overrides"
+CONFLICT_RESOLUTION = "work.karmada.io/conflict-resolution"
+DEPENDENCIES = "resourcebinding.karmada.io/dependencies"
+TEMPLATE_UID = "resourcetemplate.karmada.io/uid"
+TEMPLATE_GENERATION = "resourcetemplate.karmada.io/generation"
+MANAGED_LABELS = "resourcetemplate.karmada.io/managed-labels"
+MANAGED_ANNOTATIONS = "resourcetemplate.karmada.io/managed-annotations"
+APPLY_AFTER = "karmada-py.io/apply-after"  # On a Work: comma-joined names of the Works to apply first.
+INTERPRETER_SCRIPTS = "karmada-py.io/interpreter-scripts"  # On a Work: the Lua that its member needs, as JSON.
+KEEP_WORKLOADS = "karmada-py.io/keep-workloads"  # On a Cluster: release objects instead of deleting them.
+NODE_DATA_CLUSTER = "karmada-py.io/cluster"  # On a Node or Pod given to `plan`.
+
+CLUSTER_FINALIZER = "karmada.io/cluster-controller"
+
+# Cluster taints
+NOT_READY_TAINT = "cluster.karmada.io/not-ready"
+UNREACHABLE_TAINT = "cluster.karmada.io/unreachable"
+CORDON_TAINT = "cluster.karmada.io/unschedulable"
+LEAVING_TAINT = "karmada-py.io/leaving"  # Set by unjoin. No toleration counts.
+
+# Condition types
+READY = "Ready"
+COMPLETE_API_ENABLEMENTS = "CompleteAPIEnablements"
+NODE_SCHEDULER_READY = "NodeSchedulerReady"
+SCHEDULED = "Scheduled"
+FULLY_APPLIED = "FullyApplied"
+APPLIED = "Applied"
+DISPATCHING = "Dispatching"
+
+# Health of a member's copy
+HEALTHY = "Healthy"
+UNHEALTHY = "Unhealthy"
+UNKNOWN = "Unknown"

@@ -1,0 +1,1 @@
+"""What runs against the hub: its controllers, and the commands that register and inspect members."""

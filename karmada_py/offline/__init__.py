@@ -1,0 +1,1 @@
+"""Answers that change nothing: plan, why and simulate."""

@@ -1,0 +1,1 @@
+"""What every controller needs: informers, work queues, leader election, events, probes and logs."""
