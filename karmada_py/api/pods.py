@@ -1,0 +1,185 @@
+"""What a pod asks of a node, as Kubernetes and the GPU, NUMA and gang add-ons spell it.
+
+Both the code that cuts templates down and the code that fits them on nodes read pods through this module. A `pod` here
+is a Pod or a pod template: anything with `metadata` and `spec`.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import Literal, NamedTuple, TypeAlias
+
+import orjson
+
+from karmada_py.api.objects import Json, annotations_of, dig
+from karmada_py.api.quantity import Amounts, QuantityError, parse_quantity, to_amount, to_amounts
+from karmada_py.errors import InputError
+
+GPU = "nvidia.com/gpu"
+GPU_CORES = "nvidia.com/gpucores"
+GPU_MEMORY = "nvidia.com/gpumem"
+GPU_MEMORY_PERCENT = "nvidia.com/gpumem-percentage"
+# HAMi reads these for each card that a container gets. No node lists them as allocatable.
+PER_CARD_RESOURCES = frozenset({GPU_CORES, GPU_MEMORY, GPU_MEMORY_PERCENT})
+
+GPU_MODEL = "nvidia-gpu-scheduler/gpu.model"
+USE_GPU_TYPE = "nvidia.com/use-gputype"
+AVOID_GPU_TYPE = "nvidia.com/nouse-gputype"
+USE_GPU_UUID = "nvidia.com/use-gpuuuid"
+AVOID_GPU_UUID = "nvidia.com/nouse-gpuuuid"
+GPU_NUMA_BIND = "nvidia.com/numa-bind"
+
+KUBESHARE_REQUEST = "kubeshare/gpu_request"
+KUBESHARE_LIMIT = "kubeshare/gpu_limit"
+KUBESHARE_MEMORY = "kubeshare/gpu_mem"
+KUBESHARE_AFFINITY = "kubeshare/sched_affinity"
+KUBESHARE_ANTI_AFFINITY = "kubeshare/sched_anti-affinity"
+KUBESHARE_EXCLUSION = "kubeshare/sched_exclusion"
+
+KATALYST_QOS = "katalyst.kubewharf.io/qos_level"
+KATALYST_MEMORY = "katalyst.kubewharf.io/memory_enhancement"
+MAIN_CONTAINER = "kubernetes.io/main-container-name"
+
+GROUP_NAME = "scheduling.k8s.io/group-name"
+QUEUE_NAME = "scheduling.volcano.sh/queue-name"
+TASK_ROLE = "volcano.sh/task-spec"
+
+HOSTNAME = "kubernetes.io/hostname"
+
+# A template that keeps the following, and its labels, fits exactly where the whole one does.
+FIT_ANNOTATIONS = frozenset(
+    {GPU_MODEL, USE_GPU_TYPE, AVOID_GPU_TYPE, USE_GPU_UUID, AVOID_GPU_UUID, GPU_NUMA_BIND}
+    | {KUBESHARE_REQUEST, KUBESHARE_LIMIT, KUBESHARE_MEMORY}
+    | {KUBESHARE_AFFINITY, KUBESHARE_ANTI_AFFINITY, KUBESHARE_EXCLUSION}
+    | {KATALYST_QOS, KATALYST_MEMORY, MAIN_CONTAINER}
+)
+FIT_SPEC_FIELDS = ("nodeName", "nodeSelector", "affinity", "tolerations", "overhead", "resources", "hostNetwork")
+FIT_CONTAINER_FIELDS = ("name", "resources", "restartPolicy", "ports")  # Of `initContainers` and `containers`.
+
+Role: TypeAlias = Literal["init", "sidecar", "app"]
+
+
+class PodError(InputError, ValueError):
+    """A pod asks for something in a way that cannot be understood."""
+
+
+def containers_of(spec: Json) -> Iterator[tuple[Role, Json]]:
+    """Init containers and then app containers, in the order in which the kubelet starts them."""
+    for container in spec.get("initContainers") or ():
+        yield ("sidecar" if container.get("restartPolicy") == "Always" else "init"), container
+    for container in spec.get("containers") or ():
+        yield "app", container
+
+
+def container_requests(container: Json) -> Amounts:
+    """A limit stands in for a missing request, as the API server would default it in a Pod."""
+    resources = container.get("resources") or {}
+    return to_amounts({**(resources.get("limits") or {}), **(resources.get("requests") or {})})
+
+
+def peak_requests(containers: Iterable[tuple[Role, Mapping[str, int]]]) -> Amounts:
+    """The most that the containers hold at any moment: an init container runs beside the earlier sidecars only."""
+    running: Amounts = {}
+    peak: Amounts = {}
+    for role, requests in containers:
+        for resource, amount in requests.items():
+            held = running.get(resource, 0) + amount
+            peak[resource] = max(peak.get(resource, 0), held)
+            if role != "init":
+                running[resource] = held
+    return peak
+
+
+def pod_requests(spec: Json) -> Amounts:
+    """What the kubelet sets aside for a pod: no zeros, and none of the per-card resources. Raises QuantityError."""
+    return with_pod_level(spec, peak_requests((role, container_requests(c)) for role, c in containers_of(spec)))
+
+
+def with_pod_level(spec: Json, peak: Mapping[str, int]) -> Amounts:
+    """`pod_requests`, for a caller that already has the containers' peak."""
+    requests = dict(peak)
+    if shared := spec.get("resources"):
+        requests = {**to_amounts(shared.get("limits")), **requests, **to_amounts(shared.get("requests"))}
+    for resource, amount in to_amounts(spec.get("overhead")).items():
+        requests[resource] = requests.get(resource, 0) + amount
+    return {name: amount for name, amount in requests.items() if amount and name not in PER_CARD_RESOURCES}
+
+
+def is_guaranteed(spec: Json) -> bool:
+    """Whether the QoS class is Guaranteed: every container limits cpu and memory, and requests just that."""
+    containers = [container for _, container in containers_of(spec)]
+    return bool(containers) and all(_requests_its_limits(container) for container in containers)
+
+
+def _requests_its_limits(container: Json) -> bool:
+    resources = container.get("resources") or {}
+    limits, requests = resources.get("limits") or {}, resources.get("requests") or {}
+    for resource in ("cpu", "memory"):
+        limit = to_amount(resource, limits.get(resource, 0))
+        if not limit or (resource in requests and to_amount(resource, requests[resource]) != limit):
+            return False
+    return True
+
+
+class KubeShareFraction(NamedTuple):
+    """A share of one card, rounded up to the units that HAMi enforces."""
+
+    cores_percent: int
+    memory_mib: int  # 0 if the pod states no memory; it then gets `cores_percent` of the card's.
+
+
+def kubeshare_fraction(annotations: Mapping[str, str]) -> KubeShareFraction | None:
+    """The share that KubeShare's annotations ask for, or None if they ask for none. Raises PodError."""
+    request, limit, memory = (_number(annotations, k) for k in (KUBESHARE_REQUEST, KUBESHARE_LIMIT, KUBESHARE_MEMORY))
+    if not (request or limit or memory):
+        return None
+    if request is None:
+        raise PodError(f"annotation {KUBESHARE_REQUEST} is missing; it is the share of a card, from 0 to 1")
+    if not request <= (1 if limit is None else limit) <= 1:
+        raise PodError(f"annotations must keep 0 <= {KUBESHARE_REQUEST} <= {KUBESHARE_LIMIT} <= 1")
+    if not (request or memory):
+        raise PodError(f"annotation {KUBESHARE_MEMORY} must be above 0 when {KUBESHARE_REQUEST} is 0")
+    return KubeShareFraction(math.ceil(request * 100), math.ceil((memory or Fraction()) / 2**20))
+
+
+def _number(annotations: Mapping[str, str], key: str) -> Fraction | None:
+    if key not in annotations:
+        return None
+    try:
+        number = parse_quantity(annotations[key])
+    except QuantityError as error:
+        raise PodError(f"annotation {key}: {error}") from None
+    if number < 0:
+        raise PodError(f"annotation {key} is negative")
+    return number
+
+
+class NumaBinding(NamedTuple):
+    """Katalyst's way of demanding alignment. `exclusive` also wants the zones to itself."""
+
+    dedicated: bool = False
+    binding: bool = False
+    exclusive: bool = False
+
+
+def numa_binding(annotations: Mapping[str, str]) -> NumaBinding:
+    """Raises PodError, since a mistyped demand for alignment must not be read as none."""
+    if annotations.get(KATALYST_QOS) != "dedicated_cores":
+        return NumaBinding()
+    try:
+        enhancement = orjson.loads(annotations.get(KATALYST_MEMORY) or "{}")
+    except orjson.JSONDecodeError:
+        enhancement = None
+    if not isinstance(enhancement, dict) or not all(isinstance(value, str) for value in enhancement.values()):
+        raise PodError(f'annotation {KATALYST_MEMORY} must be a JSON map of strings, like {{"numa_binding": "true"}}')
+    binding = enhancement.get("numa_binding") == "true"
+    return NumaBinding(True, binding, binding and enhancement.get("numa_exclusive") == "true")
+
+
+def wants_node_scheduler(pod: Json) -> bool:
+    """Whether the pod asks for GPUs, NUMA alignment or a gang. Raises PodError or QuantityError."""
+    annotations = annotations_of(pod)
+    if annotations.get(GROUP_NAME) or kubeshare_fraction(annotations) or numa_binding(annotations).binding:
+        return True
+    asked = (container_requests(container) for _, container in containers_of(dig(pod, "spec", default={})))
+    return any(requests.get(resource) for requests in asked for resource in (GPU, *PER_CARD_RESOURCES))
