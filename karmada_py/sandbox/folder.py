@@ -1,0 +1,74 @@
+"""Where a local fleet keeps its files, and the ports that it remembers between runs."""
+
+import json
+import random
+import socket
+import threading
+from pathlib import Path
+
+from karmada_py.errors import RefusedError
+
+LOOPBACK = "127.0.0.1"
+# Below the range that the kernel hands to outgoing connections, so a stopped server finds its port free again.
+_PORTS = range(20_000, 32_000)
+
+
+def write_private(path: Path, content: str | bytes) -> None:
+    """Replaces `path` in one step with a file that only its owner can read."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.new")
+    draft.touch(mode=0o600)
+    draft.write_bytes(content.encode() if isinstance(content, str) else content)
+    draft.replace(path)
+
+
+def port_is_free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def free_port(*, excluding: frozenset[int] = frozenset()) -> int:
+    for port in random.SystemRandom().sample(_PORTS, 500):
+        if port not in excluding and port_is_free(port):
+            return port
+    raise RefusedError(f"no free port on {LOOPBACK} between {_PORTS.start} and {_PORTS.stop}")
+
+
+class Folder:
+    """The layout of one fleet's folder. Creating the object touches nothing on disk."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.expanduser().resolve()
+        self.run = self.root / "run"
+        self.logs = self.root / "logs"
+        self.pki = self.root / "pki"
+        self.etcd = self.root / "etcd"
+        self.ports_file = self.root / "ports.json"
+        self._ports_lock = threading.Lock()
+
+    def kubeconfig(self, cluster: str) -> Path:
+        return self.root / f"{cluster}.kubeconfig"
+
+    def port(self, server: str) -> int:
+        """The port of `server`: the same every time, so kubeconfigs stay valid across restarts."""
+        with self._ports_lock:
+            ports = self._ports()
+            if server not in ports:
+                ports[server] = free_port(excluding=frozenset(ports.values()))
+                write_private(self.ports_file, json.dumps(ports))
+            return ports[server]
+
+    def forget_taken_ports(self) -> None:
+        """Gives up the ports that other programs took while the fleet was down. Call it with nothing running."""
+        with self._ports_lock:
+            ports = {server: port for server, port in self._ports().items() if port_is_free(port)}
+            write_private(self.ports_file, json.dumps(ports))
+
+    def _ports(self) -> dict[str, int]:
+        try:
+            return {server: int(port) for server, port in json.loads(self.ports_file.read_bytes()).items()}
+        except (FileNotFoundError, ValueError, TypeError, AttributeError):
+            return {}  # New ports cost nothing but new kubeconfigs.
