@@ -1,0 +1,294 @@
+"""The verbs of the Kubernetes API. Nothing here caches, and only a request that the server shed is sent again."""
+
+import copy
+import random
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self, cast
+
+import aiohttp
+import orjson
+import tenacity
+
+from karmada_py.api import wire
+from karmada_py.api.kinds import Kind
+from karmada_py.api.objects import Json, key_of
+from karmada_py.errors import UnreachableError
+from karmada_py.kube.connection import Connection
+from karmada_py.kube.errors import NotFoundError, TooManyRequestsError, error_from_reply, error_from_status
+from karmada_py.kube.kubeconfig import load_connection
+from karmada_py.kube.stream import EventSplitter
+from karmada_py.kube.transport import Transport
+
+JSON = "application/json"
+MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
+STRATEGIC_MERGE_PATCH = "application/strategic-merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
+_PAGE_SIZE = 500
+# Bookmarks come every minute, so a longer silence means a dead connection that TCP has not noticed.
+_WATCH_SILENCE_SECONDS = 90
+
+
+class Page(NamedTuple):
+    items: list[Json]
+    resource_version: str
+
+
+class Client:
+    """Talks to one cluster. Raises ApiError when refused and UnreachableError when unanswered.
+
+    `target` names the cluster in errors and metrics. Use it as an async context manager, or call `close`.
+    """
+
+    def __init__(self, connection: Connection, *, target: str = "the cluster", timeout: float = 30.0) -> None:
+        self.connection = connection
+        self._transport = Transport(connection, target)
+        self._timeout = timeout
+        self._fence: Callable[[], float] | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    @property
+    def fence(self) -> Callable[[], float] | None:
+        """The check that guards this client's writes, to pass on to the clients of other clusters."""
+        return self._fence
+
+    def fenced(self, fence: Callable[[], float] | None) -> "Client":
+        """A view of this client that calls `fence` before each write.
+
+        The fence raises FencedError to stop the write, or returns how many seconds the write may take.
+        """
+        view = copy.copy(self)
+        view._fence = fence
+        return view
+
+    async def get(self, kind: Kind, name: str, namespace: str = "") -> Json | None:
+        try:
+            return await self.request("GET", kind.path(namespace, name))
+        except NotFoundError:
+            return None
+
+    async def pages(
+        self,
+        kind: Kind,
+        namespace: str = "",
+        *,
+        label_selector: str = "",
+        field_selector: str = "",
+        metadata_only: bool = False,
+    ) -> AsyncIterator[Page]:
+        """A consistent list, a page at a time, so that a caller can reduce objects before more arrive."""
+        query = {"limit": str(_PAGE_SIZE), **_selectors(label_selector, field_selector)}
+        accept = _METADATA.format("List") if metadata_only else JSON
+        while True:
+            reply = await self.request("GET", kind.path(namespace), query=query, accept=accept)
+            items = reply.get("items") or []
+            for item in items:  # The items of a list of a built-in kind do not say what they are.
+                item["apiVersion"], item["kind"] = kind.api_version, kind.kind
+            yield Page(items, reply["metadata"].get("resourceVersion", ""))
+            if not reply["metadata"].get("continue"):
+                return
+            query["continue"] = reply["metadata"]["continue"]
+
+    async def list_all(
+        self,
+        kind: Kind,
+        namespace: str = "",
+        *,
+        label_selector: str = "",
+        field_selector: str = "",
+        metadata_only: bool = False,
+    ) -> list[Json]:
+        pages = self.pages(
+            kind, namespace, label_selector=label_selector, field_selector=field_selector, metadata_only=metadata_only
+        )
+        return [item async for page in pages for item in page.items]
+
+    async def watch(
+        self,
+        kind: Kind,
+        namespace: str = "",
+        *,
+        resource_version: str,
+        label_selector: str = "",
+        field_selector: str = "",
+        metadata_only: bool = False,
+    ) -> AsyncGenerator[tuple[str, Json]]:
+        """(type, object) events, bookmarks included, until the server ends the watch. ERROR events are raised."""
+        query = {
+            "watch": "true",
+            "resourceVersion": resource_version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(random.randint(300, 600)),  # Spread out, so watches do not all end together.
+            **_selectors(label_selector, field_selector),
+        }
+        response = await self._transport.send(
+            "GET",
+            kind.path(namespace),
+            query=query,
+            headers={"Accept": _METADATA.format("") if metadata_only else JSON},
+            body=None,
+            timeout=aiohttp.ClientTimeout(connect=self._timeout, sock_read=_WATCH_SILENCE_SECONDS),
+        )
+        try:
+            if response.status != 200:
+                raise error_from_reply(response.status, await response.read())
+            splitter = EventSplitter()
+            async for chunk in response.content.iter_any():
+                for type_, obj in splitter.feed(chunk):
+                    if type_ == "ERROR":
+                        raise error_from_status(obj.get("code") or 500, obj)
+                    obj["apiVersion"], obj["kind"] = kind.api_version, kind.kind
+                    yield type_, obj
+        except (aiohttp.ClientError, OSError) as error:
+            raise self._transport.unreachable(error) from None
+        finally:
+            response.close()
+
+    async def create(self, kind: Kind, obj: Json, *, dry_run: bool = False) -> Json:
+        path = kind.path(obj["metadata"].get("namespace") or "")
+        return await self.request("POST", path, body=obj, query=_write_options(dry_run))
+
+    async def update(self, kind: Kind, obj: Json, *, subresource: str = "") -> Json:
+        """Replaces the object; ConflictError if its resourceVersion is stale. The cheapest write for the server."""
+        return await self.request("PUT", kind.path(*key_of(obj), subresource), body=obj, query=_write_options())
+
+    async def apply(
+        self,
+        kind: Kind,
+        obj: Json,
+        *,
+        subresource: str = "",
+        field_manager: str = wire.FIELD_MANAGER,
+        dry_run: bool = False,
+    ) -> Json:
+        """Server-side apply, taking over conflicting fields. A resourceVersion or uid in `obj` is a precondition."""
+        query = {**_write_options(dry_run), "fieldManager": field_manager, "force": "true"}
+        path = kind.path(*key_of(obj), subresource)
+        return await self.request("PATCH", path, body=obj, query=query, content_type=APPLY_PATCH)
+
+    async def patch(
+        self, kind: Kind, name: str, namespace: str, patch: Json | Sequence[Json], *, subresource: str = ""
+    ) -> Json:
+        """A dict is a merge patch, whose resourceVersion or uid is a precondition; a list is a JSON Patch."""
+        content_type = MERGE_PATCH if isinstance(patch, dict) else JSON_PATCH
+        path = kind.path(namespace, name, subresource)
+        return await self.request("PATCH", path, body=patch, query=_write_options(), content_type=content_type)
+
+    async def delete(
+        self,
+        kind: Kind,
+        name: str,
+        namespace: str = "",
+        *,
+        uid: str | None = None,
+        resource_version: str | None = None,
+        grace_period_seconds: int | None = None,
+    ) -> Json | None:
+        """Deletes the object and, in the background, its dependents.
+
+        Returns None if it was gone already, else the server's reply: the object while finalizers hold it, or a Status.
+        """
+        options = {
+            "propagationPolicy": "Background",  # The default for a Job orphans its pods.
+            "preconditions": {"uid": uid, "resourceVersion": resource_version},
+            "gracePeriodSeconds": grace_period_seconds,
+        }
+        try:
+            return await self.request("DELETE", kind.path(namespace, name), body=options)
+        except NotFoundError:
+            return None
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        body: Any = None,
+        query: Mapping[str, str] | None = None,
+        content_type: str = JSON,
+        accept: str = JSON,
+        timeout: float | None = None,
+    ) -> Json:
+        """Any request with a JSON reply, for the subresources and routes that have no method here."""
+        reply = await self.request_bytes(
+            method, path, body=body, query=query, content_type=content_type, accept=accept, timeout=timeout
+        )
+        try:
+            return cast(Json, orjson.loads(reply))
+        except orjson.JSONDecodeError:
+            raise UnreachableError(
+                f"{self.connection.server} answered {path} with something that is not JSON"
+            ) from None
+
+    async def request_bytes(
+        self,
+        method: str,
+        path: str,
+        *,
+        body: Any = None,
+        query: Mapping[str, str] | None = None,
+        content_type: str = JSON,
+        accept: str = "*/*",
+        timeout: float | None = None,
+    ) -> bytes:
+        headers = {"Accept": accept, "Content-Type": content_type}
+        data = None if body is None else orjson.dumps(body)
+        arguments = (method, path, query or {}, headers, data, timeout or self._timeout)
+        try:
+            return await self._exchange(*arguments)
+        except TooManyRequestsError:
+            if path.endswith("/eviction"):  # There it means a disruption budget, which a retry will not change.
+                raise
+        return await _retry_shed()(self._exchange, *arguments)
+
+    async def _exchange(
+        self, method: str, path: str, query: Mapping[str, str], headers: Json, data: bytes | None, seconds: float
+    ) -> bytes:
+        if self._fence is not None and method != "GET":
+            seconds = min(seconds, self._fence())
+            query = {**query, "timeout": f"{seconds:.3f}s"}  # So the server drops it too, should it be slow.
+        timeout = aiohttp.ClientTimeout(total=seconds)
+        response = await self._transport.send(method, path, query=query, headers=headers, body=data, timeout=timeout)
+        try:
+            reply = await response.read()
+        except (aiohttp.ClientError, OSError) as error:
+            raise self._transport.unreachable(error) from None
+        if response.status >= 300:
+            raise error_from_reply(response.status, reply)
+        return reply
+
+
+def connect(kubeconfig: Path | None = None, context: str | None = None, *, target: str = "the cluster") -> Client:
+    """A client for the cluster that kubectl would use with these flags."""
+    return Client(load_connection(kubeconfig, context), target=target)
+
+
+def _retry_shed() -> tenacity.AsyncRetrying:
+    return tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception_type(TooManyRequestsError),
+        wait=tenacity.wait_random_exponential(multiplier=0.5, min=0.2, max=2),
+        stop=tenacity.stop_after_attempt(3),
+        reraise=True,
+    )
+
+
+def _selectors(label_selector: str, field_selector: str) -> dict[str, str]:
+    selectors = {"labelSelector": label_selector, "fieldSelector": field_selector}
+    return {name: value for name, value in selectors.items() if value}
+
+
+def _write_options(dry_run: bool = False) -> dict[str, str]:
+    # With no validation directive the server parses each body twice, only to word warnings that we would not read.
+    options = {"fieldManager": wire.FIELD_MANAGER, "fieldValidation": "Ignore"}
+    return {**options, "dryRun": "All"} if dry_run else options

@@ -1,0 +1,68 @@
+"""Which kinds a cluster serves. A group that does not answer is reported as unknown, never as absent."""
+
+from dataclasses import dataclass, field
+
+from karmada_py.api.kinds import Kind, group_version_path
+from karmada_py.api.objects import Json
+from karmada_py.errors import InputError
+from karmada_py.kube.client import Client
+from karmada_py.kube.errors import NotFoundError
+
+_AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+
+
+@dataclass
+class Discovery:
+    """Served kinds, with each group's preferred version first."""
+
+    kinds: list[Kind] = field(default_factory=list)
+    verbs: dict[Kind, frozenset[str]] = field(default_factory=dict)
+    aliases: dict[Kind, frozenset[str]] = field(default_factory=dict)  # What a user may type for the kind.
+    unanswered: list[str] = field(default_factory=list)  # Group versions whose server is down.
+
+    def find(self, api_version: str, kind: str) -> Kind | None:
+        return next((found for found in self.kinds if (found.api_version, found.kind) == (api_version, kind)), None)
+
+    def lookup(self, typed: str) -> Kind:
+        """The kind that kubectl would take `deploy`, `Deployment` or `deployments.apps` to mean."""
+        name, _, group = typed.lower().partition(".")
+        for kind in self.kinds:
+            if name in self.aliases[kind] and group in ("", kind.group, f"{kind.version}.{kind.group}"):
+                return kind
+        raise InputError(f"the server has no kind called {typed!r}")
+
+
+async def discover(client: Client) -> Discovery:
+    """Everything served, in two requests. Needs aggregated discovery, which Kubernetes has had on since 1.30."""
+    found = Discovery()
+    for root in ("/api", "/apis"):
+        for group in (await client.request("GET", root, accept=_AGGREGATED)).get("items") or ():
+            for version in group.get("versions") or ():
+                api_version = "/".join(filter(None, (group["metadata"].get("name"), version["version"])))
+                if version.get("freshness") == "Stale":
+                    found.unanswered.append(api_version)
+                for resource in version.get("resources") or ():
+                    _add(found, api_version, resource)
+    return found
+
+
+def _add(found: Discovery, api_version: str, resource: Json) -> None:
+    name = (resource.get("responseKind") or {}).get("kind")
+    if not name:  # A parent that exists only for its subresources.
+        return
+    kind = Kind(api_version, name, resource["resource"], resource["scope"] == "Namespaced")
+    found.kinds.append(kind)
+    found.verbs[kind] = frozenset(resource.get("verbs") or ())
+    found.aliases[kind] = frozenset([name.lower(), kind.plural, *(resource.get("shortNames") or ())])
+
+
+async def resolve_kind(client: Client, api_version: str, kind: str) -> Kind | None:
+    """Where one kind is served, or None if the server says that it is not."""
+    try:
+        listing = await client.request("GET", group_version_path(api_version))
+    except NotFoundError:
+        return None
+    for resource in listing.get("resources") or ():
+        if resource["kind"] == kind and "/" not in resource["name"]:
+            return Kind(api_version, kind, resource["name"], resource["namespaced"])
+    return None

@@ -1,0 +1,81 @@
+"""The API server's refusals as our own exceptions. A request that got no answer raises UnreachableError instead."""
+
+import orjson
+
+from karmada_py.api.objects import Json
+from karmada_py.errors import KarmadaError, UnreachableError
+
+
+class ApiError(KarmadaError):
+    """The API server answered, and the answer was no. The message may quote the object that was sent."""
+
+    def __init__(self, code: int, reason: str, message: str, details: Json | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.reason = reason
+        self.details = details or {}
+        if code in (401, 429) or code >= 500:
+            self.exit_status = UnreachableError.exit_status
+
+
+class UnauthorizedError(ApiError):
+    """The credentials were refused, even after being loaded afresh."""
+
+
+class ForbiddenError(ApiError):
+    """Authorization or an admission policy refused the request."""
+
+
+class NotFoundError(ApiError):
+    """The object, its namespace or its kind does not exist."""
+
+
+class ConflictError(ApiError):
+    """The object exists already, or changed since it was read."""
+
+
+class GoneError(ApiError):
+    """The resource version is older than the server's history."""
+
+
+class InvalidError(ApiError):
+    """The object is malformed or fails validation. Sending it again will not help."""
+
+    exit_status = 2
+
+
+class TooManyRequestsError(ApiError):
+    """The server is shedding load, or a disruption budget forbids an eviction."""
+
+
+class FencedError(KarmadaError):
+    """A write was not sent because this process may no longer hold its Lease."""
+
+
+_BY_CODE: dict[int, type[ApiError]] = {
+    400: InvalidError,
+    401: UnauthorizedError,
+    403: ForbiddenError,
+    404: NotFoundError,
+    409: ConflictError,
+    410: GoneError,
+    413: InvalidError,
+    422: InvalidError,
+    429: TooManyRequestsError,
+}
+
+
+def error_from_status(code: int, status: Json) -> ApiError:
+    message = str(status.get("message") or f"the server answered with status {code}")
+    return _BY_CODE.get(code, ApiError)(code, str(status.get("reason") or ""), message, status.get("details"))
+
+
+def error_from_reply(code: int, body: bytes) -> ApiError:
+    """The error for a reply, which a proxy may have sent in place of a Status object."""
+    try:
+        status = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        status = None
+    if not isinstance(status, dict):
+        status = {"message": f"the server answered with status {code}: {body[:200].decode(errors='replace').strip()}"}
+    return error_from_status(code, status)

@@ -1,0 +1,134 @@
+"""One authenticated HTTP session with an API server. It knows nothing of kinds."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import Mapping
+
+import aiohttp
+from prometheus_client import Counter, Histogram
+from yarl import URL
+
+from karmada_py.errors import KarmadaError, UnreachableError
+from karmada_py.kube.connection import Connection, Credentials
+
+CREDENTIAL_LIFETIME_SECONDS = 60.0  # As often as client-go rereads a token file.
+_CREDENTIAL_TIMEOUT_SECONDS = 120.0  # A plugin may be waiting for someone to log in.
+
+_REQUESTS = Counter("karmada_py_api_requests_total", "Requests sent to API servers.", ["target", "method", "code"])
+_LATENCY = Histogram(
+    "karmada_py_api_request_duration_seconds",
+    "Time until an API server began to answer.",
+    ["target"],
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30),
+)
+
+
+class Transport:
+    def __init__(self, connection: Connection, target: str) -> None:
+        self.connection = connection
+        self.target = target
+        self._session: aiohttp.ClientSession | None = None
+        self._identity: tuple[Credentials, ssl.SSLContext] | None = None
+        self._identity_expires = 0.0
+        self._loading = asyncio.Lock()
+        self._latency = _LATENCY.labels(target)
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str],
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        """The response, with its body unread. A 401 is tried once more if the credentials have changed meanwhile."""
+        url = URL(self.connection.server + path, encoded=True)
+        if query:
+            url = url.with_query(query)
+        credentials, tls = await self._current_identity()
+        response = await self._send_once(method, url, headers, body, timeout, credentials, tls)
+        if response.status == 401:
+            self._identity_expires = 0.0
+            renewed, tls = await self._current_identity()
+            if renewed != credentials:
+                response.release()
+                response = await self._send_once(method, url, headers, body, timeout, renewed, tls)
+        return response
+
+    def unreachable(self, error: Exception) -> UnreachableError:
+        cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+        if isinstance(error, aiohttp.ClientResponseError):  # Its text holds the proxy's URL, and so its password.
+            cause = f"{error.status} {error.message}"
+        return UnreachableError(f"cannot reach {self.target} at {self.connection.server}: {cause}")
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+
+    async def _send_once(
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: aiohttp.ClientTimeout,
+        credentials: Credentials,
+        tls: ssl.SSLContext,
+    ) -> aiohttp.ClientResponse:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                # No limit: watches hold connections for long, and the workers bound the rest.
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": "karmada-py", "Accept-Encoding": "identity"},
+            )
+        if credentials.authorization:
+            headers = {**headers, "Authorization": credentials.authorization}
+        started, code = time.monotonic(), "error"
+        try:
+            response = await self._session.request(
+                method,
+                url,
+                headers=headers,
+                data=body,
+                timeout=timeout,
+                ssl=tls,
+                allow_redirects=False,
+                server_hostname=self.connection.server_name or None,
+                proxy=self.connection.proxy or None,
+                proxy_headers=self.connection.proxy_headers or None,
+            )
+            code = str(response.status)
+            return response
+        except (aiohttp.ClientError, OSError) as error:
+            raise self.unreachable(error) from None
+        finally:
+            _REQUESTS.labels(self.target, method, code).inc()
+            self._latency.observe(time.monotonic() - started)
+
+    async def _current_identity(self) -> tuple[Credentials, ssl.SSLContext]:
+        if self._identity is not None and time.monotonic() < self._identity_expires:
+            return self._identity
+        async with self._loading:
+            if self._identity is None or time.monotonic() >= self._identity_expires:
+                try:
+                    self._identity = await self._load_identity()
+                except KarmadaError:
+                    if self._identity is None:
+                        raise
+                    # A file that is being rotated can be missing for a moment; what we hold may still be good.
+                self._identity_expires = time.monotonic() + CREDENTIAL_LIFETIME_SECONDS
+            return self._identity
+
+    async def _load_identity(self) -> tuple[Credentials, ssl.SSLContext]:
+        try:
+            async with asyncio.timeout(_CREDENTIAL_TIMEOUT_SECONDS):
+                credentials = await self.connection.credentials()
+        except TimeoutError:
+            raise UnreachableError(f"the credentials for {self.target} did not load in time") from None
+        if self._identity is not None and self._identity[0].certificate_pem == credentials.certificate_pem:
+            return credentials, self._identity[1]  # A new context would abandon the pooled connections.
+        return credentials, self.connection.tls_context(credentials)

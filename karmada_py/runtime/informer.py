@@ -1,0 +1,300 @@
+"""A cache of one kind that follows the API server through disconnects and expired versions.
+
+It lists in pages and then watches, which works on every etcd. Objects are reduced as they arrive, so memory follows
+what a controller needs and not what the server stores.
+"""
+
+import asyncio
+import contextlib
+import logging
+import random
+from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView
+from typing import Any, Generic, TypeAlias, TypeVar, cast
+
+import orjson
+
+from karmada_py.api.kinds import Kind
+from karmada_py.api.objects import Json, Key, key_of
+from karmada_py.errors import KarmadaError
+from karmada_py.kube import ApiError, Client, GoneError, NotFoundError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Handler: TypeAlias = Callable[[Key, T | None, T | None], None]
+"""Called with (key, old, new) after the cache changed; None means absent. It must not block or change its arguments."""
+
+_FIRST_RETRY_SECONDS = 0.2
+_LAST_RETRY_SECONDS = 5.0
+_ABSENT_KIND_RETRY_SECONDS = 10.0
+
+
+class Index(Generic[T]):
+    """Finds the keys of cached objects by values derived from them."""
+
+    def __init__(self, values_of: Callable[[T], Iterable[Hashable]]) -> None:
+        self._values_of = values_of
+        self._keys: dict[Hashable, set[Key]] = {}
+
+    def __getitem__(self, value: Hashable) -> list[Key]:
+        return sorted(self._keys.get(value, ()))
+
+    def count(self, value: Hashable) -> int:
+        return len(self._keys.get(value, ()))
+
+    def update(self, key: Key, old: T | None, new: T | None) -> None:
+        before = set() if old is None else set(self._values_of(old))
+        after = set() if new is None else set(self._values_of(new))
+        for value in before - after:
+            self._keys[value].discard(key)
+            if not self._keys[value]:
+                del self._keys[value]
+        for value in after - before:
+            self._keys.setdefault(value, set()).add(key)
+
+
+class Informer(Generic[T]):
+    """Holds `reduce(object)` for each object. `reduce` may return None to leave an object out.
+
+    With `optional`, a kind that the server does not serve counts as empty, and is picked up when it appears.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        kind: Kind,
+        *,
+        reduce: Callable[[Json], T | None],
+        namespace: str = "",
+        label_selector: str = "",
+        field_selector: str = "",
+        metadata_only: bool = False,
+        optional: bool = False,
+    ) -> None:
+        self.kind = kind
+        self.synced = asyncio.Event()  # Set once the cache has been complete. Before that, absence means nothing.
+        self.error: KarmadaError | None = None  # Why the cache is not following the server, if it is not.
+        self._client = client
+        self._reduce = reduce
+        self._optional = optional
+        self._scope: dict[str, Any] = {
+            "namespace": namespace,
+            "label_selector": label_selector,
+            "field_selector": field_selector,
+            "metadata_only": metadata_only,
+        }
+        self._stored: dict[Key, Any] = {}
+        self._handlers: list[Handler[T]] = []
+        self._version = ""  # Where the watch stands. Empty when a list is due.
+        self._ahead: dict[Key, int] = {}  # Versions from `observe` that the watch has yet to reach.
+        self._following: asyncio.Task[None] | None = None
+        self._relist_waiters: list[asyncio.Future[None]] = []
+
+    def get(self, key: Key) -> T | None:
+        stored = self._stored.get(key)
+        return None if stored is None else self._unpack(stored)
+
+    def keys(self) -> KeysView[Key]:
+        return self._stored.keys()
+
+    def values(self) -> Iterator[T]:
+        return (self._unpack(stored) for stored in list(self._stored.values()))
+
+    def items(self) -> Iterator[tuple[Key, T]]:
+        return ((key, self._unpack(stored)) for key, stored in list(self._stored.items()))
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._stored
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def subscribe(self, handler: Handler[T]) -> Callable[[], None]:
+        """Calls the handler for what is cached now and for every later change. Returns a way to unsubscribe."""
+        self._handlers.append(handler)
+        for key, value in self.items():
+            self._call(handler, key, None, value)
+        return lambda: self._handlers.remove(handler)
+
+    def index(self, values_of: Callable[[T], Iterable[Hashable]]) -> Index[T]:
+        """An index that lives as long as the informer. Make it before subscribing the handlers that read it."""
+        index = Index(values_of)
+        self.subscribe(index.update)
+        return index
+
+    def observe(self, obj: Json) -> None:
+        """Takes in the reply to one of our own writes, so that the next reconcile does not act on an older copy."""
+        version, key = _version_of(obj), key_of(obj)
+        if version > max(self._ahead.get(key, 0), int(self._version) if self._version.isdigit() else 0):
+            self._ahead[key] = version
+            self._take(key, obj)
+
+    def reconnect(self) -> None:
+        """Drops the watch, or the wait before a retry, and goes on at once from where it stood."""
+        if self._following is not None:
+            self._following.cancel()
+
+    async def refresh(self) -> None:
+        """Returns once the cache holds everything that the server held at the time of the call."""
+        listed = asyncio.get_running_loop().create_future()
+        self._relist_waiters.append(listed)
+        self.reconnect()
+        await listed
+
+    async def run(self) -> None:
+        """Follows the server until cancelled. Failures show in `error` and are retried."""
+        while True:
+            self._following = asyncio.create_task(self._follow())
+            try:
+                await asyncio.wait([self._following])
+            finally:
+                self._following.cancel()
+            if not self._following.cancelled():
+                self._following.result()
+
+    async def _follow(self) -> None:
+        delay = _FIRST_RETRY_SECONDS
+        while True:
+            try:
+                if not self._version or self._relist_waiters:
+                    await self._list()
+                self.error = None
+                if not self._version:
+                    await asyncio.sleep(_ABSENT_KIND_RETRY_SECONDS)
+                    continue
+                if await self._watch():
+                    delay = _FIRST_RETRY_SECONDS
+            except KarmadaError as error:
+                self._note_failure(error)
+            await asyncio.sleep(delay * random.uniform(0.5, 1))
+            delay = min(delay * 2, _LAST_RETRY_SECONDS)
+
+    def _note_failure(self, error: KarmadaError) -> None:
+        # 504 is the answer to a version from the future, as after a restore from backup.
+        if isinstance(error, GoneError | NotFoundError) or (isinstance(error, ApiError) and error.code == 504):
+            self._version = ""
+        if self.error is None and not isinstance(error, GoneError):
+            log.warning("cannot follow a kind; retrying", extra={"kind": self.kind.kind, "error": str(error)})
+        self.error = error
+
+    async def _list(self) -> None:
+        waiters = list(self._relist_waiters)
+        self._version = version = ""
+        self._ahead.clear()
+        listed: set[Key] = set()
+        try:
+            async for page in self._client.pages(self.kind, **self._scope):
+                version = page.resource_version
+                for obj in page.items:
+                    listed.add(key := key_of(obj))
+                    if not self._is_behind(key, obj):
+                        self._take(key, obj)
+        except NotFoundError:
+            if not self._optional:
+                raise
+        for key in self._stored.keys() - listed - self._ahead.keys():
+            self._take(key, None)
+        self._version = version
+        self.synced.set()
+        for waiter in waiters:
+            self._relist_waiters.remove(waiter)
+            if not waiter.done():
+                waiter.set_result(None)
+
+    async def _watch(self) -> bool:
+        """Follows one watch to its end, and says whether anything came."""
+        started_at = self._version
+        watch = self._client.watch(self.kind, resource_version=self._version, **self._scope)
+        async with contextlib.aclosing(watch) as events:
+            async for type_, obj in events:
+                self._version = obj["metadata"]["resourceVersion"]
+                if type_ == "BOOKMARK":
+                    continue
+                key = key_of(obj)
+                if type_ == "DELETED":
+                    if self._ahead.get(key, 0) <= _version_of(obj):
+                        self._ahead.pop(key, None)
+                        self._take(key, None)
+                elif not self._is_behind(key, obj):
+                    self._take(key, obj)
+        return self._version != started_at
+
+    def _is_behind(self, key: Key, obj: Json) -> bool:
+        """Whether `observe` has already given us this version of the object, or a later one."""
+        ahead = self._ahead.get(key)
+        if ahead is None:
+            return False
+        if _version_of(obj) >= ahead:
+            del self._ahead[key]
+        return _version_of(obj) <= ahead
+
+    def _take(self, key: Key, obj: Json | None) -> None:
+        try:
+            new = None if obj is None else self._reduce(obj)
+        except Exception:
+            # What we knew of it stays: an object that we cannot read has not gone away.
+            log.exception("cannot read an object", extra={"kind": self.kind.kind, "object": str(key)})
+            return
+        before, after = self._stored.get(key), None if new is None else self._pack(new)
+        if before == after:
+            return
+        if after is None:
+            del self._stored[key]
+        else:
+            self._stored[key] = after
+        old = None if before is None else self._unpack(before)
+        for handler in tuple(self._handlers):
+            self._call(handler, key, old, new)
+
+    def _call(self, handler: Handler[T], key: Key, old: T | None, new: T | None) -> None:
+        try:
+            handler(key, old, new)
+        except Exception:
+            log.exception("a change handler failed", extra={"kind": self.kind.kind, "object": str(key)})
+
+    def _pack(self, value: T) -> Any:
+        return value
+
+    def _unpack(self, stored: Any) -> T:
+        return cast(T, stored)
+
+
+def without_managed_fields(obj: Json) -> Json:
+    """Drops `managedFields`, half of most objects. An update that omits them leaves the server's as they are."""
+    obj["metadata"].pop("managedFields", None)
+    return obj
+
+
+class ObjectInformer(Informer[Json]):
+    """Holds whole objects as JSON text: a tenth of the memory of dicts, and nothing for the garbage collector to walk.
+
+    Each read gives a fresh copy, which the caller may change.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        kind: Kind,
+        *,
+        reduce: Callable[[Json], Json | None] = without_managed_fields,
+        **scope: Any,
+    ) -> None:
+        super().__init__(client, kind, reduce=reduce, **scope)
+
+    def _pack(self, value: Json) -> bytes:
+        # orjson's result keeps its spare capacity; the copy is exact.
+        return bytes(memoryview(orjson.dumps(value)))
+
+    def _unpack(self, stored: bytes) -> Json:
+        return cast(Json, orjson.loads(stored))
+
+
+async def wait_synced(*informers: Informer[Any]) -> None:
+    for informer in informers:
+        await informer.synced.wait()
+
+
+def _version_of(obj: Json) -> int:
+    """Resource versions of one kind are ordered integers on every etcd-backed server. Others give 0: never ahead."""
+    version = obj["metadata"].get("resourceVersion") or ""
+    return int(version) if version.isdigit() else 0

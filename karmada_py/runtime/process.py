@@ -1,0 +1,57 @@
+"""Running a command's coroutine: signals become a clean cancellation, and an expected failure stays one error."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+import uvloop
+
+from karmada_py.errors import KarmadaError
+
+T = TypeVar("T")
+
+
+def run_command(main: Coroutine[Any, Any, T]) -> T:
+    """Runs a command that ends by itself. SIGTERM interrupts it as Ctrl-C does, so its clean-up runs."""
+    try:
+        return uvloop.run(_cancelled_by_signals(main))
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+    except BaseExceptionGroup as group:
+        raise _simplest(group) from None
+
+
+def run_service(main: Coroutine[Any, Any, None]) -> None:
+    """Runs a command that lasts until SIGINT or SIGTERM, which are its normal end."""
+    # Modules and classes never die, and JSON makes no cycles: frequent collections would only cost latency.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    try:
+        run_command(main)
+    except KeyboardInterrupt:
+        return
+
+
+async def run_together(*parts: Coroutine[Any, Any, object]) -> None:
+    """Runs the parts until all have ended. If one fails or the caller is cancelled, the rest are cancelled."""
+    async with asyncio.TaskGroup() as tasks:
+        for part in parts:
+            tasks.create_task(part)
+
+
+async def _cancelled_by_signals(main: Coroutine[Any, Any, T]) -> T:
+    task = asyncio.ensure_future(main)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    return await task
+
+
+def _simplest(group: BaseExceptionGroup[BaseException]) -> BaseException:
+    """The first expected failure, if the group holds nothing else; a bug keeps its whole traceback."""
+    error: BaseException = group
+    if group.split(KarmadaError)[1] is None:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+    return error
