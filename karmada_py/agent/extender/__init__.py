@@ -1,0 +1,1 @@
+"""Serves the GPU and NUMA plugins to a stock kube-scheduler."""
