@@ -46,6 +46,8 @@ DEFAULT_SCHEDULER_NAME = "default-scheduler"
 SYSTEM_NAMESPACE = "karmada-system"
 CLUSTER_NAMESPACE = "karmada-cluster"
 EXECUTION_NAMESPACE_PREFIX = "karmada-es-"
+AGENT_SERVICE_ACCOUNT = "karmada-agent"  # In a Pull cluster's execution namespace.
+INSTALL_RECORD = "karmada-py-install"  # The ConfigMap in the system namespace that `init` leaves.
 NODE_SCHEDULER_LEASE_NAMESPACE = "kube-system"
 NODE_SCHEDULER_LEASE = "karmada-py-node-scheduler"
 
@@ -56,8 +58,10 @@ SKIP_NAMESPACE_PROPAGATION = "namespace.karmada.io/skip-auto-propagation"
 DELETION_PROTECTED = "resourcetemplate.karmada.io/deletion-protected"
 RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas"
 DEPENDED_BY_PREFIX = "resourcebinding.karmada.io/depended-by-"
+JOINED_TO = "karmada-py.io/joined-to"  # On what `join` created in a member: the hub's id.
 
 # Annotations
+CREATED_BY_JOIN = "karmada-py.io/created-by-join"  # On a Cluster.
 APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
 APPLIED_OVERRIDES = "policy.karmada.io/applied-overrides"
 APPLIED_CLUSTER_OVERRIDES = "policy.karmada.io/applied-cluster-overrides"

@@ -87,6 +87,7 @@ class Informer(Generic[T]):
         self._handlers: list[Handler[T]] = []
         self._version = ""  # Where the watch stands. Empty when a list is due.
         self._ahead: dict[Key, int] = {}  # Versions from `observe` that the watch has yet to reach.
+        self._observed_while_listing: dict[Key, Json] = {}
         self._following: asyncio.Task[None] | None = None
         self._relist_waiters: list[asyncio.Future[None]] = []
 
@@ -125,7 +126,9 @@ class Informer(Generic[T]):
     def observe(self, obj: Json) -> None:
         """Takes in the reply to one of our own writes, so that the next reconcile does not act on an older copy."""
         version, key = _version_of(obj), key_of(obj)
-        if version > max(self._ahead.get(key, 0), int(self._version) if self._version.isdigit() else 0):
+        if not self._version:
+            self._observed_while_listing[key] = obj  # Only the list's version can tell which is newer.
+        elif self._version.isdigit() and version > max(self._ahead.get(key, 0), int(self._version)):
             self._ahead[key] = version
             self._take(key, obj)
 
@@ -187,14 +190,16 @@ class Informer(Generic[T]):
                 version = page.resource_version
                 for obj in page.items:
                     listed.add(key := key_of(obj))
-                    if not self._is_behind(key, obj):
-                        self._take(key, obj)
+                    self._take(key, obj)
         except NotFoundError:
             if not self._optional:
                 raise
-        for key in self._stored.keys() - listed - self._ahead.keys():
+        for key in self._stored.keys() - listed:
             self._take(key, None)
         self._version = version
+        observed, self._observed_while_listing = self._observed_while_listing, {}
+        for obj in observed.values():
+            self.observe(obj)
         self.synced.set()
         for waiter in waiters:
             self._relist_waiters.remove(waiter)

@@ -77,8 +77,9 @@ class Leadership:
         gauge = _LEADER.labels(self._key.name)
         try:
             while True:
-                while not await self._try_to_hold():
+                if not await self._try_to_hold():
                     await asyncio.sleep(self._timing.retry_seconds)
+                    continue
                 log.info("leading", extra={"lease": str(self._key), "identity": self.identity})
                 gauge.set(1)
                 async with asyncio.TaskGroup() as tasks:
