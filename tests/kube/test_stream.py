@@ -1,0 +1,31 @@
+import contextlib
+import itertools
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from karmada_py.errors import UnreachableError
+from karmada_py.kube.stream import MAX_EVENT_BYTES, EventSplitter
+
+events = st.lists(st.tuples(st.sampled_from(["ADDED", "DELETED"]), st.dictionaries(st.text(), st.text())), max_size=5)
+
+
+@given(events, st.lists(st.integers(0, 400), max_size=8))
+def test_events_do_not_depend_on_where_the_stream_is_cut(sent, cuts):
+    stream = "".join(json.dumps({"type": t, "object": o}, ensure_ascii=False) + "\n" for t, o in sent).encode()
+    splitter = EventSplitter()
+    chunks = [stream[start:end] for start, end in itertools.pairwise([0, *sorted(cuts), None])]
+    assert [event for chunk in chunks for event in splitter.feed(chunk)] == sent
+
+
+@given(st.binary() | st.sampled_from([b"[]", b"null", b'{"type": 1}', b'{"type": "ADDED", "object": []}']))
+def test_noise_never_becomes_an_event(noise):
+    with contextlib.suppress(UnreachableError):
+        assert EventSplitter().feed(noise + b"\n") == []
+
+
+def test_a_line_with_no_end_is_refused():
+    with pytest.raises(UnreachableError, match="longer than"):
+        EventSplitter().feed(b"x" * (MAX_EVENT_BYTES + 1))

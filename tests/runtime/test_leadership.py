@@ -1,0 +1,57 @@
+import asyncio
+
+import pytest
+
+from karmada_py.api import kinds
+from karmada_py.api.objects import Key
+from karmada_py.kube import FencedError, connect
+from karmada_py.runtime.leadership import Leadership, LeaseTiming
+from tests.support.tasks import running
+from tests.support.waiting import consistently_async, eventually_async
+
+
+@pytest.fixture
+async def client(bare_member):
+    async with connect(bare_member.kubeconfig) as client:
+        yield client
+
+
+class Candidate:
+    def __init__(self, client, namespace, seconds):
+        self.leadership = Leadership(client, Key(namespace, "role"), timing=LeaseTiming(seconds))
+        self.writer = None
+
+    async def run(self):
+        await self.leadership.run(self._lead)
+
+    async def _lead(self, client):
+        self.writer = client
+        await asyncio.Event().wait()
+
+
+async def test_one_candidate_leads_and_hands_over_on_a_clean_exit(client, member_namespace):
+    first, second = Candidate(client, member_namespace, 600), Candidate(client, member_namespace, 3)
+    async with running(first.run()) as (first_task,):
+        await eventually_async(lambda: first.writer)
+        async with running(second.run()):
+            await consistently_async(lambda: not second.writer, seconds=1)
+            first_task.cancel()
+            await eventually_async(lambda: second.writer)
+
+
+async def test_a_leader_that_cannot_renew_is_fenced_before_its_rival_leads(client, member_namespace):
+    cut_off = False
+
+    def link():
+        if cut_off:
+            raise FencedError("the link is down")
+        return 30
+
+    first, second = Candidate(client.fenced(link), member_namespace, 3), Candidate(client, member_namespace, 3)
+    async with running(first.run()):
+        await eventually_async(lambda: first.writer)
+        cut_off = True
+        async with running(second.run()):
+            await eventually_async(lambda: second.writer)
+            with pytest.raises(FencedError, match="no longer holds"):
+                await first.writer.create(kinds.SECRET, {"metadata": {"namespace": member_namespace, "name": "late"}})
