@@ -1,5 +1,6 @@
 """Which kinds a cluster serves. A group that does not answer is reported as unknown, never as absent."""
 
+import re
 from dataclasses import dataclass, field
 
 from karmada_py.api.kinds import Kind, group_version_path
@@ -9,6 +10,7 @@ from karmada_py.kube.client import Client
 from karmada_py.kube.errors import NotFoundError
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+_API_VERSION = re.compile(r"([a-z0-9][-.a-z0-9]*/)?[a-z0-9][-a-z0-9]*")
 
 
 @dataclass
@@ -58,11 +60,20 @@ def _add(found: Discovery, api_version: str, resource: Json) -> None:
 
 async def resolve_kind(client: Client, api_version: str, kind: str) -> Kind | None:
     """Where one kind is served, or None if the server says that it is not."""
-    try:
-        listing = await client.request("GET", group_version_path(api_version))
-    except NotFoundError:
-        return None
-    for resource in listing.get("resources") or ():
+    for resource in await _resources(client, api_version):
         if resource["kind"] == kind and "/" not in resource["name"]:
             return Kind(api_version, kind, resource["name"], resource["namespaced"])
     return None
+
+
+async def has_status_subresource(client: Client, kind: Kind) -> bool:
+    return any(resource["name"] == f"{kind.plural}/status" for resource in await _resources(client, kind.api_version))
+
+
+async def _resources(client: Client, api_version: str) -> list[Json]:
+    if not _API_VERSION.fullmatch(api_version):  # It comes from users' objects, and goes into a URL.
+        return []
+    try:
+        return (await client.request("GET", group_version_path(api_version))).get("resources") or []
+    except NotFoundError:
+        return []
