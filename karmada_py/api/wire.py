@@ -74,6 +74,7 @@ MANAGED_ANNOTATIONS = "resourcetemplate.karmada.io/managed-annotations"
 APPLY_AFTER = "karmada-py.io/apply-after"  # On a Work: comma-joined names of the Works to apply first.
 INTERPRETER_SCRIPTS = "karmada-py.io/interpreter-scripts"  # On a Work: the Lua that its member needs, as JSON.
 KEEP_WORKLOADS = "karmada-py.io/keep-workloads"  # On a Cluster: release objects instead of deleting them.
+STUCK_IN = "karmada-py.io/stuck-in"  # On a binding: where its replicas could not start, as JSON.
 NODE_DATA_CLUSTER = "karmada-py.io/cluster"  # On a Node or Pod given to `plan`.
 
 CLUSTER_FINALIZER = "karmada.io/cluster-controller"
@@ -90,6 +91,11 @@ COMPLETE_API_ENABLEMENTS = "CompleteAPIEnablements"
 NODE_SCHEDULER_READY = "NodeSchedulerReady"
 SCHEDULED = "Scheduled"
 FULLY_APPLIED = "FullyApplied"
+EVICTION_BLOCKED = "EvictionBlocked"
+EVICTING = "Evicting"
+REPLICAS_STUCK = "ReplicasStuck"
+FIELDS_IGNORED = "FieldsIgnored"
+SELECTORS_SERVED = "SelectorsServed"
 APPLIED = "Applied"
 DISPATCHING = "Dispatching"
 
