@@ -59,9 +59,9 @@ DELETION_PROTECTED = "resourcetemplate.karmada.io/deletion-protected"
 RETAIN_REPLICAS = "resourcetemplate.karmada.io/retain-replicas"
 DEPENDED_BY_PREFIX = "resourcebinding.karmada.io/depended-by-"
 JOINED_TO = "karmada-py.io/joined-to"  # On what `join` created in a member: the hub's id.
+STANDING_WORK = "karmada-py.io/standing"  # On a Work that has no binding: the kind on the hub that it stems from.
 
 # Annotations
-CREATED_BY_JOIN = "karmada-py.io/created-by-join"  # On a Cluster.
 APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
 APPLIED_OVERRIDES = "policy.karmada.io/applied-overrides"
 APPLIED_CLUSTER_OVERRIDES = "policy.karmada.io/applied-cluster-overrides"
