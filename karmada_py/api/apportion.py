@@ -57,3 +57,15 @@ def _take_back(count: int, seats: dict[str, int], weights: Mapping[str, int], na
         held = seats[name] = seats[name] - 1
         if held:
             heapq.heappush(latest, (weights[name] / (2 * held - 1), -held, -rank))
+
+
+def apportion_within(
+    total: int, weights: Mapping[str, int], caps: Mapping[str, int], *, uid: str = ""
+) -> dict[str, int]:
+    """As `apportion`, but what a name cannot take goes to the others. The caps must add up to `total` or more."""
+    full: dict[str, int] = {}
+    while True:
+        shares = apportion(total - sum(full.values()), {n: w for n, w in weights.items() if n not in full}, uid=uid)
+        if not (over := {name: caps[name] for name, share in shares.items() if share > caps[name]}):
+            return shares | full
+        full |= over
