@@ -1,0 +1,206 @@
+"""One model of a GPU for every device plugin: what a card has free, what a container asks, and which cards it gets."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from karmada_py.api import pods
+from karmada_py.api.pods import PodError, Role
+
+WHOLE = 1000  # Shares are in thousandths of a card.
+
+
+class Tags(NamedTuple):
+    """KubeShare's rules for who may share a card."""
+
+    affinity: str = ""
+    anti_affinity: str = ""
+    exclusion: str = ""
+
+
+NO_TAGS = Tags()
+
+
+class Card(NamedTuple):
+    model: str
+    memory_mib: int
+    free_milli: int
+    free_mib: int
+    free_slots: int
+    used: bool = False
+    zone: int = 0
+    id: str = ""
+    tags: frozenset[Tags] = frozenset()  # Of the pods on it that have any.
+
+    @classmethod
+    def unused(cls, model: str, memory_mib: int, *, slots: int = 1, zone: int = 0, id_: str = "") -> "Card":
+        return cls(model, memory_mib, WHOLE, memory_mib, slots, zone=zone, id=id_)
+
+
+class CardAsk(NamedTuple):
+    """How many cards one container wants, and what of each."""
+
+    cards: int
+    milli: int = WHOLE
+    memory_mib: int = 0
+    memory_percent: int = 100  # Applies if `memory_mib` is 0.
+
+    @classmethod
+    def of(cls, requests: Mapping[str, int]) -> "CardAsk | None":
+        """Applies HAMi's defaults. Raises PodError."""
+        cores, mib, percent = (requests.get(r, 0) for r in (pods.GPU_CORES, pods.GPU_MEMORY, pods.GPU_MEMORY_PERCENT))
+        if cores > 100 or percent > 100:
+            raise PodError(f"{pods.GPU_CORES} and {pods.GPU_MEMORY_PERCENT} are percentages, and cannot pass 100")
+        if not (count := requests.get(pods.GPU, 0)):
+            if cores or mib or percent:
+                raise PodError(f"a container that asks for a share of a card must also ask for {pods.GPU}")
+            return None
+        percent = 0 if mib else percent or 100
+        return cls(count, WHOLE if percent == 100 and pods.GPU_CORES not in requests else cores * 10, mib, percent)
+
+    @property
+    def is_fraction(self) -> bool:
+        return self.milli < WHOLE
+
+    def mib_on(self, card: Card) -> int:
+        return self.memory_mib or -(-card.memory_mib * self.memory_percent // 100)
+
+    def fits(self, card: Card) -> bool:
+        if card.free_slots < 1 or card.free_milli < max(self.milli, 1) or card.free_mib < self.mib_on(card):
+            return False
+        return self.is_fraction or not card.used
+
+
+class CardRules(NamedTuple):
+    """Which cards a pod accepts. Models are in lower case."""
+
+    models: frozenset[str] = frozenset()
+    model_parts: frozenset[str] = frozenset()
+    avoided_parts: frozenset[str] = frozenset()
+    ids: frozenset[str] = frozenset()
+    avoided_ids: frozenset[str] = frozenset()
+    one_zone: bool = False
+    tags: Tags = NO_TAGS
+
+    @classmethod
+    def of(cls, annotations: Mapping[str, str]) -> "CardRules":
+        def listed(key: str) -> frozenset[str]:
+            return frozenset(filter(None, (part.strip().lower() for part in annotations.get(key, "").split(","))))
+
+        lists = (pods.GPU_MODEL, pods.USE_GPU_TYPE, pods.AVOID_GPU_TYPE, pods.USE_GPU_UUID, pods.AVOID_GPU_UUID)
+        models, parts, avoided_parts, ids, avoided_ids = map(listed, lists)
+        tags = (pods.KUBESHARE_AFFINITY, pods.KUBESHARE_ANTI_AFFINITY, pods.KUBESHARE_EXCLUSION)
+        one_zone = annotations.get(pods.GPU_NUMA_BIND) == "true"
+        return cls(
+            models, parts, avoided_parts, ids, avoided_ids, one_zone, Tags(*(annotations.get(t, "") for t in tags))
+        )
+
+    @property
+    def by_model(self) -> "CardRules":
+        """These rules without those that tell one card of a model from another."""
+        return CardRules(self.models, self.model_parts, self.avoided_parts)
+
+    def allows_model(self, model: str) -> bool:
+        # Feature discovery writes `Tesla-T4` where HAMi and people write `Tesla T4`.
+        name = _plain(model).removesuffix("-shared")
+        if self.models and not {name, name.removeprefix("nvidia-")} & set(map(_plain, self.models)):
+            return False
+        wanted = not self.model_parts or any(_plain(part) in name for part in self.model_parts)
+        return wanted and not any(_plain(part) in name for part in self.avoided_parts)
+
+    def allows(self, card: Card) -> bool:
+        if (self.models or self.model_parts or self.avoided_parts) and not self.allows_model(card.model):
+            return False
+        if (self.ids and card.id.lower() not in self.ids) or card.id.lower() in self.avoided_ids:
+            return False
+        if not card.used or (self.tags == NO_TAGS and not card.tags):
+            return True
+        mine, others = self.tags, card.tags or (NO_TAGS,)
+        if mine.affinity and not hosts_affinity(card, mine):
+            return False
+        if mine.anti_affinity and any(other.anti_affinity == mine.anti_affinity for other in others):
+            return False
+        return all(other.exclusion == mine.exclusion for other in others)
+
+
+ANY_CARD = CardRules()
+
+
+def _plain(model: str) -> str:
+    return model.lower().replace(" ", "-")
+
+
+def hosts_affinity(card: Card, tags: Tags) -> bool:
+    return any(other.affinity == tags.affinity for other in card.tags)
+
+
+class Share(NamedTuple):
+    card: int  # Its index among the node's.
+    milli: int
+    memory_mib: int
+
+
+Assignment: TypeAlias = tuple[tuple[Share, ...], ...]
+"""The shares of each container, init containers first."""
+
+
+def charge_cards(cards: Sequence[Card], shares: Iterable[Share], tags: Tags = NO_TAGS) -> tuple[Card, ...]:
+    after = list(cards)
+    for index, milli, mib in shares:
+        model, total, free_milli, free_mib, slots, _, zone, id_, present = after[index]
+        present = present if tags == NO_TAGS else present | {tags}
+        after[index] = Card(model, total, free_milli - milli, free_mib - mib, slots - 1, True, zone, id_, present)
+    return tuple(after)
+
+
+def held_shares(roles: Sequence[Role], assignment: Assignment) -> tuple[Share, ...]:
+    """What the pod holds: on each card its lasting containers' shares, topped up to its largest init container's."""
+    held = [share for role, shares in zip(roles, assignment, strict=True) if role != "init" for share in shares]
+    for index, milli, mib in (s for role, each in zip(roles, assignment, strict=True) if role == "init" for s in each):
+        present = [share for share in held if share.card == index]
+        milli, mib = max(0, milli - sum(s.milli for s in present)), max(0, mib - sum(s.memory_mib for s in present))
+        if present:
+            held[held.index(present[0])] = Share(index, present[0].milli + milli, present[0].memory_mib + mib)
+        else:
+            held.append(Share(index, milli, mib))
+    return tuple(held)
+
+
+def assign_cards(
+    cards: Sequence[Card], asks: Sequence[tuple[Role, CardAsk | None]], rules: CardRules, *, prefer: int = -1
+) -> Assignment | None:
+    """Gives each container its tightest cards, starting from the one at index `prefer`. None if they do not fit."""
+    allowed = [index for index, card in enumerate(cards) if rules is ANY_CARD or rules.allows(card)]
+    zones = sorted({cards[index].zone for index in allowed}) if rules.one_zone else [None]
+    for zone in zones:
+        usable = [index for index in allowed if zone in (None, cards[index].zone)]
+        if (assignment := _assign(cards, usable, asks, rules.tags, prefer)) is not None:
+            return assignment
+    return None
+
+
+def _assign(
+    cards: Sequence[Card], usable: list[int], asks: Sequence[tuple[Role, CardAsk | None]], tags: Tags, prefer: int
+) -> Assignment | None:
+    given: list[tuple[Share, ...]] = [()] * len(asks)
+    left, taken = cards, set[int]()
+
+    def rank(index: int) -> tuple[bool, bool, int, int]:
+        card = left[index]
+        together = index in taken if role == "init" else bool(tags.affinity) and hosts_affinity(card, tags)
+        return not together, index != prefer, card.free_milli, card.free_mib
+
+    # Init containers come last, so that they can borrow the cards that the pod holds anyway.
+    for position, (role, ask) in sorted(enumerate(asks), key=lambda entry: entry[1][0] == "init"):
+        if ask is None:
+            continue
+        if role == "init":
+            sidecars = (s for (other, _), shares in zip(asks, given, strict=True) if other == "sidecar" for s in shares)
+            left = charge_cards(cards, sidecars)
+        chosen = sorted((index for index in usable if ask.fits(left[index])), key=rank)[: ask.cards]
+        if len(chosen) < ask.cards:
+            return None
+        given[position] = tuple(Share(index, ask.milli, ask.mib_on(cards[index])) for index in sorted(chosen))
+        taken.update(chosen)
+        if len(asks) > 1:
+            left = charge_cards(left, given[position])
+    return tuple(given)

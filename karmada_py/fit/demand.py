@@ -1,0 +1,142 @@
+"""All that one pod needs of a node. Pods that ask alike share one Demand, so answers can be cached by it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import orjson
+
+from karmada_py.api import pods
+from karmada_py.api.objects import Json, annotations_of, dig, labels_of
+from karmada_py.api.pods import NumaBinding, PodError, Role
+from karmada_py.api.quantity import Amounts, to_amounts
+from karmada_py.api.selectors import compile_label_selector
+from karmada_py.fit.cards import ANY_CARD, CardAsk, CardRules
+from karmada_py.fit.machines import ANY_NODE, NodeRules
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_ANY_ADDRESS = "0.0.0.0"
+
+
+class Container(NamedTuple):
+    role: Role
+    requests: Amounts
+    cards: CardAsk | None = None
+
+
+class HostPort(NamedTuple):
+    protocol: str
+    port: int
+    address: str
+
+    def collides(self, other: "HostPort") -> bool:
+        addresses = (self.address, other.address)
+        return self[:2] == other[:2] and (self.address == other.address or _ANY_ADDRESS in addresses)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Demand:
+    requests: Amounts  # With one of `pods`.
+    limits: Amounts = field(default_factory=dict)  # Only quotas read these.
+    containers: tuple[Container, ...] = ()
+    main_container: int = 0
+    nodes: NodeRules = ANY_NODE
+    card_rules: CardRules = ANY_CARD
+    host_ports: frozenset[HostPort] = frozenset()
+    repels_itself: bool = False
+    guaranteed: bool = False
+    numa: NumaBinding = field(default_factory=NumaBinding)
+
+    @cached_property
+    def card_asks(self) -> tuple[tuple[Role, CardAsk | None], ...]:
+        """One entry for each container, or none if the pod wants no GPU."""
+        asks = tuple((container.role, container.cards) for container in self.containers)
+        return asks if any(ask for _, ask in asks) else ()
+
+    @cached_property
+    def main_ask(self) -> CardAsk | None:
+        """The largest ask, which for most pods is the only one."""
+        return max((ask for _, ask in self.card_asks if ask), key=lambda ask: ask.cards * ask.milli, default=None)
+
+    @cached_property
+    def gpu_milli(self) -> int:
+        shares = ((role, {"milli": ask.cards * ask.milli}) for role, ask in self.card_asks if ask)
+        return pods.peak_requests(shares).get("milli", 0)
+
+    @cached_property
+    def wants_fraction(self) -> bool:
+        return any(ask.is_fraction for _, ask in self.card_asks if ask)
+
+    @property
+    def one_per_node(self) -> bool:
+        return self.repels_itself or bool(self.host_ports)
+
+
+def demand_of(pod: Json) -> Demand:
+    """Takes a Pod or a pod template. Raises InputError for requests or selectors that make no sense."""
+    spec = pod.get("spec") or {}
+    kept = {name: spec[name] for name in pods.FIT_SPEC_FIELDS if spec.get(name)}
+    if pod.get("kind") == "Pod" and dig(pod, "metadata", "uid"):
+        kept.pop("nodeName", None)  # Where it landed is no part of what it asked.
+    annotations = {key: value for key, value in annotations_of(pod).items() if key in pods.FIT_ANNOTATIONS}
+    for group in ("initContainers", "containers"):
+        kept[group] = [{name: each.get(name) for name in pods.FIT_CONTAINER_FIELDS} for each in spec.get(group) or ()]
+        if pods.MAIN_CONTAINER not in annotations:
+            for each in kept[group]:
+                each["name"] = None
+    return _demand(orjson.dumps([kept, annotations, _repels_itself(pod)], option=orjson.OPT_SORT_KEYS))
+
+
+def _repels_itself(pod: Json) -> bool:
+    return any(
+        term.get("topologyKey") == pods.HOSTNAME
+        and term.get("labelSelector") is not None
+        and compile_label_selector(term["labelSelector"])(labels_of(pod))
+        for term in dig(pod, "spec", "affinity", "podAntiAffinity", _REQUIRED, default=())
+    )
+
+
+@lru_cache(maxsize=4096)
+def _demand(text: bytes) -> Demand:
+    spec, annotations, repels_itself = orjson.loads(text)
+    listed = list(pods.containers_of(spec))
+    containers = [_container(role, pods.container_requests(each)) for role, each in listed]
+    apps = [index for index, (role, _) in enumerate(listed) if role == "app"]
+    named = (index for index in apps if listed[index][1]["name"] == annotations.get(pods.MAIN_CONTAINER, ""))
+    main = next(named, apps[0] if apps else 0)
+    requests = pods.with_pod_level(spec, pods.peak_requests((each.role, each.requests) for each in containers))
+    if (fraction := pods.kubeshare_fraction(annotations)) and apps and not any(each.cards for each in containers):
+        percent = 0 if fraction.memory_mib else fraction.cores_percent
+        ask = CardAsk(1, fraction.cores_percent * 10, fraction.memory_mib, percent)
+        containers[main] = containers[main]._replace(cards=ask)
+    if negative := [resource for resource, amount in requests.items() if amount < 0]:
+        raise PodError(f"the request for {negative[0]} is negative")
+    rules = CardRules.of(annotations)
+    return Demand(
+        requests={**requests, "pods": 1},
+        limits=pods.peak_requests((role, to_amounts(dig(each, "resources", "limits"))) for role, each in listed),
+        containers=tuple(containers),
+        main_container=main,
+        nodes=NodeRules.of(spec),
+        card_rules=ANY_CARD if rules == ANY_CARD else rules,
+        host_ports=_host_ports(spec),
+        repels_itself=repels_itself,
+        guaranteed=pods.is_guaranteed(spec),
+        numa=pods.numa_binding(annotations),
+    )
+
+
+def _container(role: Role, requests: Mapping[str, int]) -> Container:
+    plain = {name: amount for name, amount in requests.items() if amount and name not in pods.PER_CARD_RESOURCES}
+    return Container(role, plain, CardAsk.of(requests))
+
+
+def _host_ports(spec: Json) -> frozenset[HostPort]:
+    return frozenset(
+        HostPort(port.get("protocol") or "TCP", number, port.get("hostIP") or _ANY_ADDRESS)
+        for role, container in pods.containers_of(spec)
+        if role != "init"
+        for port in container.get("ports") or ()
+        if (number := port.get("hostPort") or (spec.get("hostNetwork") and port.get("containerPort")))
+    )

@@ -1,0 +1,100 @@
+"""The mix of requests seen so far. Fragmentation has no meaning without it: a hole is wasted only if no pod fits it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from karmada_py.fit.cards import ANY_CARD, WHOLE, CardRules
+from karmada_py.fit.demand import Demand
+from karmada_py.fit.table import MODELS, Floats, Ints, allowed_models
+
+_REFRESH_EVERY = 512
+_MAX_SHAPES = 1024
+_HALVE_AT = 2**17  # So that the mix follows a workload that changes.
+
+
+class Shape(NamedTuple):
+    cpu_milli: int
+    memory_bytes: int
+    cards: int = 0
+    milli: int = 0  # Of each card.
+    models: CardRules = ANY_CARD
+
+
+@lru_cache(maxsize=4096)
+def shape_of(demand: Demand) -> Shape:
+    cpu, memory, ask = demand.requests.get("cpu", 0), demand.requests.get("memory", 0), demand.main_ask
+    return Shape(cpu, memory, ask.cards, max(ask.milli, 1), demand.card_rules.by_model) if ask else Shape(cpu, memory)
+
+
+class RequestMix:
+    """`version` rises at arrivals 1, 2, 4 ... 512 and every 512 after, since each rise empties the caches."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[Shape] = Counter()
+        self.version = 0
+        self._seen = 0
+
+    def observe(self, demand: Demand) -> None:
+        self.counts[shape_of(demand)] += 1
+        self._seen += 1
+        if self._seen % _REFRESH_EVERY == 0 or (self._seen < _REFRESH_EVERY and self._seen.bit_count() == 1):
+            self.version += 1
+            if len(self.counts) > _MAX_SHAPES or self.counts.total() > _HALVE_AT:
+                self.counts = Counter({shape: -(-n // 2) for shape, n in self.counts.most_common(_MAX_SHAPES // 2)})
+
+    def replace(self, mixes: Iterable[Mapping[Shape, int]]) -> None:
+        """Becomes the sum of several clusters' mixes. Small changes do not count as a new version."""
+        self.counts = Counter()
+        for mix in mixes:
+            self.counts.update(mix)
+        total = self.counts.total()
+        if abs(total - self._seen) >= min(_REFRESH_EVERY, max(min(total, self._seen), 1)):
+            self._seen = total
+            self.version += 1
+
+
+class Usability:
+    """How much of a node's free GPU the next request could use, on average. The rest is its fragmentation.
+
+    This is the measure of Weng et al., "Beware of Fragmentation" (USENIX ATC 2023), as two lookup tables.
+    """
+
+    def __init__(self, weights: Mapping[Shape, float]) -> None:
+        self.known_models = len(MODELS)
+        total = sum(weights.values()) or 1
+        shapes = [shape for shape in weights if shape.cards]
+        self._cpu_steps = np.array(sorted({shape.cpu_milli for shape in shapes}), np.int64)
+        self._widest = max((shape.cards for shape in shapes), default=1)
+        size = (self.known_models, len(self._cpu_steps) + 1)
+        steps = sorted({shape.milli for shape in shapes})
+        self._share_steps = np.searchsorted(steps, np.arange(WHOLE + 1), side="right")
+        one_card, several = np.zeros((*size, len(steps) + 1)), np.zeros((*size, min(self._widest, 256) + 1))
+        for shape in shapes:
+            models, level = allowed_models(shape.models, size[0]), np.searchsorted(self._cpu_steps, shape.cpu_milli) + 1
+            if shape.cards > 1 and shape.milli == WHOLE:
+                several[models, level, min(shape.cards, 256)] += weights[shape] / total
+            else:
+                one_card[models, level, self._share_steps[shape.milli]] += weights[shape] / total
+        self._one_card = one_card.cumsum(axis=1).cumsum(axis=2).reshape(size[0] * size[1], -1)
+        self._several = several.cumsum(axis=1).cumsum(axis=2).reshape(size[0] * size[1], -1)
+
+    def context(self, models: Ints, free_cpu: Ints) -> Ints:
+        """Stands, in the other methods, for the requests that a node's model and CPU allow."""
+        return models * (len(self._cpu_steps) + 1) + self._cpu_steps.searchsorted(free_cpu, side="right")
+
+    def of_cards(self, context: Ints, free_milli: Ints) -> Floats:
+        """The use to one-card requests: (rows, cards)."""
+        return self._one_card[context[:, None], self._share_steps[free_milli]] * free_milli
+
+    def of_whole_cards(self, context: Ints, whole: Ints) -> Floats:
+        """The use of that many unused cards to requests for several."""
+        return self._several[context, np.minimum(whole, self._several.shape[1] - 1)] * whole * WHOLE
+
+    def of_nodes(self, context: Ints, free_milli: Ints) -> Floats:
+        return self.of_cards(context, free_milli).sum(axis=1) + self.of_whole_cards(
+            context, (free_milli == WHOLE).sum(axis=1)
+        )

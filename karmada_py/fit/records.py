@@ -1,0 +1,88 @@
+"""Nodes and pods cut down to what decides fit. A cluster's worth is kept in memory, so equal parts are shared."""
+
+import sys
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from karmada_py.api.conditions import find_condition
+from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, labels_of
+from karmada_py.api.pods import GPU, pod_requests
+from karmada_py.api.quantity import to_amounts
+from karmada_py.errors import InputError
+from karmada_py.fit import hami
+from karmada_py.fit.cards import Card
+from karmada_py.fit.demand import Demand, demand_of
+from karmada_py.fit.machines import NAME_FIELD, UNSCHEDULABLE_TAINT, Machine
+from karmada_py.fit.state import NodeState
+
+_MAX_CARDS = 256  # Time slicing can multiply a node's cards without limit, and every row is as wide as the widest.
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRecord:
+    name: str
+    machine: Machine
+    cards: tuple[Card, ...] = ()
+    ready: bool = True
+
+    @classmethod
+    def of(cls, node: Json) -> "NodeRecord":
+        name, annotations = node["metadata"]["name"], annotations_of(node)
+        labels = {sys.intern(key): sys.intern(value) for key, value in labels_of(node).items()}
+        allocatable = to_amounts(dig(node, "status", "allocatable") or dig(node, "status", "capacity"))
+        taints = [
+            {field: taint[field] for field in ("key", "value", "effect") if taint.get(field)}
+            for taint in dig(node, "spec", "taints", default=[])
+        ]
+        if dig(node, "spec", "unschedulable") and not any(taint["key"] == UNSCHEDULABLE_TAINT for taint in taints):
+            taints.append({"key": UNSCHEDULABLE_TAINT, "effect": "NoSchedule"})
+        if shared := hami.REGISTER in annotations:
+            try:
+                cards = hami.parse_inventory(annotations)
+            except ValueError:
+                cards = ()  # Cards that we cannot name cannot be given out.
+        else:
+            memory = labels.get(f"{GPU}.memory", "")
+            card = Card.unused(labels.get(f"{GPU}.product", ""), int(memory) if memory.isdecimal() else 0)
+            cards = (card,) * min(allocatable.get(GPU, 0), _MAX_CARDS)
+        machine = Machine({**labels, NAME_FIELD: name}, taints, allocatable, shared)
+        return cls(
+            name, machine, cards[:_MAX_CARDS], dig(find_condition(node, "Ready"), "status", default="True") == "True"
+        )
+
+    @property
+    def empty(self) -> NodeState:
+        return NodeState(self.machine, self.machine.allocatable, self.cards)
+
+
+class PodRecord(NamedTuple):
+    key: Key
+    uid: str
+    demand: Demand
+    node: str = ""
+    phase: str = "Pending"
+    deleting: bool = False
+    allocation: str = ""  # HAMi's record of its cards.
+    problem: str = ""  # Why `demand` holds only the plain requests.
+
+    @classmethod
+    def of(cls, pod: Json) -> "PodRecord":
+        metadata, spec = pod["metadata"], pod.get("spec") or {}
+        try:
+            demand, problem = demand_of(pod), ""
+        except InputError as error:
+            demand, problem = _plain_demand(tuple(pod_requests(spec).items())), str(error)
+        key = Key(sys.intern(metadata.get("namespace") or ""), metadata["name"])
+        node, phase = sys.intern(spec.get("nodeName") or ""), sys.intern(dig(pod, "status", "phase", default="Pending"))
+        allocation = annotations_of(pod).get(hami.ALLOCATED, "")
+        return cls(key, metadata.get("uid") or str(key), demand, node, phase, is_deleting(pod), allocation, problem)
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+
+@lru_cache(maxsize=256)
+def _plain_demand(requests: tuple[tuple[str, int], ...]) -> Demand:
+    return Demand(requests={**dict(requests), "pods": 1})

@@ -1,0 +1,111 @@
+"""One node at one moment, and exactly whether a pod fits on it. States are values: charging makes a new one."""
+
+from typing import NamedTuple
+
+from karmada_py.api.pods import GPU
+from karmada_py.api.quantity import Amounts, format_amount
+from karmada_py.fit.cards import ANY_CARD, Assignment, Card, Share, assign_cards, charge_cards, held_shares
+from karmada_py.fit.demand import Demand, HostPort
+from karmada_py.fit.machines import Machine
+from karmada_py.fit.numa.modes import KUBELET, Alignment
+from karmada_py.fit.numa.topology import NO_GRANT, Grant, Topology
+from karmada_py.fit.refusal import Refusal
+
+
+class Claim(NamedTuple):
+    """What one pod takes of its node."""
+
+    demand: Demand
+    assignment: Assignment = ()
+    shares: tuple[Share, ...] = ()
+    grant: Grant = NO_GRANT
+
+
+class NodeState(NamedTuple):
+    machine: Machine
+    free: Amounts  # Below zero on a node that is overbooked.
+    cards: tuple[Card, ...] = ()
+    topology: Topology | None = None
+    ports: frozenset[HostPort] = frozenset()
+
+    def claim(self, demand: Demand, *, prefer_card: int = -1, alignment: Alignment = KUBELET) -> Claim | Refusal:
+        """What the pod would take here, or the first reason why it cannot come."""
+        if refusal := demand.nodes.refusal(self.machine) or self._shortage(demand):
+            return refusal
+        grant = alignment.admit(demand, self.topology)
+        if isinstance(grant, Refusal):
+            return grant
+        if not demand.card_asks:
+            return Claim(demand, grant=grant)
+        if refusal := self._unenforceable(demand):
+            return refusal
+        assignment = assign_cards(self.cards, demand.card_asks, demand.card_rules, prefer=prefer_card)
+        if assignment is None:
+            return self._no_cards(demand)
+        shares = assignment[0] if len(assignment) == 1 else held_shares([r for r, _ in demand.card_asks], assignment)
+        return Claim(demand, assignment, shares, grant)
+
+    def charged(self, claim: Claim) -> "NodeState":
+        demand = claim.demand
+        return NodeState(
+            self.machine,
+            self._less(demand, 1),
+            charge_cards(self.cards, claim.shares, demand.card_rules.tags) if claim.shares else self.cards,
+            self.topology.charged(claim.grant) if self.topology and claim.grant.held else self.topology,
+            self.ports | demand.host_ports if demand.host_ports else self.ports,
+        )
+
+    def filled(self, demand: Demand, most: int, alignment: Alignment = KUBELET) -> tuple[int, "NodeState"]:
+        """How many such pods fit, up to `most`, and the node with them on it."""
+        most = min(most, 1) if demand.one_per_node else most
+        count, state = 0, self
+        while count < most and isinstance(claim := state.claim(demand, alignment=alignment), Claim):
+            if not (claim.shares or claim.grant.held or demand.host_ports):
+                count = min(most, *(self.free[resource] // amount for resource, amount in demand.requests.items()))
+                return count, self._replace(free=self._less(demand, count))
+            count, state = count + 1, state.charged(claim)
+        return count, state
+
+    def _less(self, demand: Demand, times: int) -> Amounts:
+        free = dict(self.free)
+        for resource, amount in demand.requests.items():
+            free[resource] = free.get(resource, 0) - amount * times
+        return free
+
+    def _shortage(self, demand: Demand) -> Refusal | None:
+        for resource, amount in demand.requests.items():
+            if amount > (free := max(0, self.free.get(resource, 0))):
+                needs, has = format_amount(resource, amount), format_amount(resource, free)
+                return Refusal("InsufficientResources", f"needs {needs} {resource}, and {has} is free")
+        for port in demand.host_ports:
+            if any(map(port.collides, self.ports)):
+                return Refusal("HostPortInUse", f"host port {port.port}/{port.protocol} is in use")
+        return None
+
+    def _unenforceable(self, demand: Demand) -> Refusal | None:
+        rules = demand.card_rules
+        if self.machine.shares_cards:
+            return None
+        if demand.wants_fraction:
+            return Refusal("GpuSharingUnsupported", "the node's device plugin cannot enforce a fraction of a GPU")
+        if rules is not ANY_CARD and (rules.ids or rules.avoided_ids or rules.one_zone):
+            return Refusal("GpuSharingUnsupported", "the node's device plugin does not let a scheduler choose the card")
+        return None
+
+    def _no_cards(self, demand: Demand) -> Refusal:
+        ask = demand.main_ask
+        assert ask is not None
+        if not any(demand.card_rules.allows_model(card.model) for card in self.cards):
+            models = ", ".join(sorted({card.model or "of unknown model" for card in self.cards})) or "absent"
+            return Refusal("GpuModel", f"the node's GPUs are {models}")
+        fitting = sum(demand.card_rules.allows(card) and ask.fits(card) for card in self.cards)
+        return Refusal("InsufficientGpu", f"needs {describe_ask(demand)}, and {fitting} can be had")
+
+
+def describe_ask(demand: Demand) -> str:
+    ask = demand.main_ask
+    if ask is None or not ask.is_fraction:
+        count = demand.requests.get(GPU) or (ask.cards if ask else 0)
+        return f"{count} whole GPU{'s' * (count != 1)}"
+    memory = f"{ask.memory_mib} MiB" if ask.memory_mib else f"{ask.memory_percent}% of the memory"
+    return f"{ask.milli / 10:g}% and {memory} of {ask.cards} GPU{'s' * (ask.cards != 1)}"

@@ -1,0 +1,146 @@
+"""Room and the best node in tables of grouped nodes, kept current as replicas are charged to them.
+
+A charge moves nodes from one row to a new one and never edits a row. So an answer is brought up to date from the moves
+alone, for every table in one numpy call, and no table is scanned twice for the same demand.
+"""
+
+import heapq
+import math
+import weakref
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from karmada_py.fit.demand import Demand
+from karmada_py.fit.packing import Policy, assess
+from karmada_py.fit.state import Claim, NodeState
+from karmada_py.fit.table import NodeTable
+
+_RUNNERS_UP = 24
+_ONE_BY_ONE = 32  # More replicas than this fill node after node, so that a million cost no more than a thousand.
+_MAX_DEMANDS = 512
+_MAX_MOVES = 50_000
+
+
+class Spot(NamedTuple):
+    cost: float
+    row: int
+    card: int
+
+
+class _Move(NamedTuple):
+    table: "weakref.ref[NodeTable]"
+    nodes: int
+    to_row: int
+
+
+@dataclass(slots=True)
+class _Finding:
+    room: int | None = None
+    spots: list[Spot] | None = None  # A heap of every spot that costs less than `bound`, and some that equal it.
+    bound: float = math.inf
+
+
+@dataclass(slots=True)
+class _Survey:
+    moves_seen: int
+    policy_version: int = -1
+    findings: "weakref.WeakKeyDictionary[NodeTable, _Finding]" = field(default_factory=weakref.WeakKeyDictionary)
+
+
+class Surveyor:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._surveys: OrderedDict[Demand, _Survey] = OrderedDict()
+        self._moves: list[_Move] = []
+        self._moved = NodeTable()  # Two rows for each move: the state before, and after.
+
+    def room(self, table: NodeTable, demand: Demand) -> int:
+        finding = self._finding(table, demand)
+        if finding.room is None:
+            finding.room = int(table.replicas(demand, table.rows) @ table.counts[: len(table)])
+        return finding.room
+
+    def best(self, table: NodeTable, demand: Demand) -> Spot | None:
+        finding = self._finding(table, demand)
+        while finding.spots and not table.counts[finding.spots[0].row]:
+            heapq.heappop(finding.spots)
+        if finding.spots is None or (not finding.spots and finding.bound < math.inf):
+            ranked = self._ranked(table, demand, _RUNNERS_UP)
+            finding.spots, finding.bound = ranked, ranked[-1].cost if len(ranked) == _RUNNERS_UP else math.inf
+        return finding.spots[0] if finding.spots else None
+
+    def charge(self, table: NodeTable, demand: Demand, replicas: int) -> int:
+        """Puts replicas where the node scheduler would, and returns how many fitted."""
+        if replicas > _ONE_BY_ONE or (demand.one_per_node and replicas > 1):
+            return self._fill(table, demand, replicas)
+        for placed in range(replicas):
+            if (spot := self.best(table, demand)) is None:
+                return placed
+            state = table.states[spot.row]
+            claim = state.claim(demand, prefer_card=spot.card)
+            assert isinstance(claim, Claim), claim
+            self._move(table, spot.row, 1, state.charged(claim))
+        return replicas
+
+    def _fill(self, table: NodeTable, demand: Demand, replicas: int) -> int:
+        left = replicas
+        for spot in self._ranked(table, demand, replicas) if self.room(table, demand) else ():
+            while left and table.counts[spot.row]:
+                each, state = table.states[spot.row].filled(demand, left)
+                nodes = min(int(table.counts[spot.row]), left // each)
+                self._move(table, spot.row, nodes, state)
+                left -= nodes * each
+        return replicas - left
+
+    def _ranked(self, table: NodeTable, demand: Demand, most: int) -> list[Spot]:
+        self._policy.refresh()
+        costs, cards = assess(self._policy, table, demand, table.rows).T
+        rows = np.flatnonzero(costs < math.inf)
+        rows = rows[np.argsort(costs[rows], kind="stable")[:most]]
+        return list(map(Spot, costs[rows].tolist(), rows.tolist(), cards[rows].astype(int).tolist()))
+
+    def _move(self, table: NodeTable, row: int, nodes: int, state: NodeState) -> None:
+        if len(self._moves) >= _MAX_MOVES:
+            self._surveys.clear()
+            self._moves, self._moved = [], NodeTable()
+        table.counts[row] -= nodes
+        self._moves.append(_Move(weakref.ref(table), nodes, table.append(state, nodes)))
+        self._moved.append(table.states[row], 0)
+        self._moved.append(state)
+
+    def _finding(self, table: NodeTable, demand: Demand) -> _Finding:
+        if (survey := self._surveys.get(demand)) is None:
+            survey = self._surveys[demand] = _Survey(len(self._moves))
+            if len(self._surveys) > _MAX_DEMANDS:
+                self._surveys.popitem(last=False)
+        if survey.policy_version != (version := self._policy.refresh()):
+            survey.policy_version = version
+            for each in survey.findings.values():
+                each.spots = None
+        if survey.moves_seen < len(self._moves):
+            self._surveys.move_to_end(demand)
+            self._catch_up(survey, demand)
+        if (finding := survey.findings.get(table)) is None:
+            finding = survey.findings[table] = _Finding()
+        return finding
+
+    def _catch_up(self, survey: _Survey, demand: Demand) -> None:
+        news = [
+            (number, move, finding)
+            for number, move in enumerate(self._moves[survey.moves_seen :], survey.moves_seen)
+            if (table := move.table()) is not None and (finding := survey.findings.get(table))
+        ]
+        survey.moves_seen = len(self._moves)
+        if not news:
+            return
+        after = np.array([2 * number + 1 for number, _, _ in news])
+        had, has = self._moved.replicas(demand, np.concatenate([after - 1, after])).reshape(2, -1).tolist()
+        spots = assess(self._policy, self._moved, demand, after).tolist()
+        for (_, move, finding), before, now, (cost, card) in zip(news, had, has, spots, strict=True):
+            if finding.room is not None:
+                finding.room += (now - before) * move.nodes
+            if finding.spots is not None and cost < finding.bound:
+                heapq.heappush(finding.spots, Spot(cost, move.to_row, int(card)))
