@@ -1,0 +1,52 @@
+"""The two forms of what a replica needs: Karmada's `replicaRequirements`, and our cut-down pod template."""
+
+from karmada_py.api import pods
+from karmada_py.api.objects import Json, annotations_of, dig, labels_of
+from karmada_py.api.quantity import format_amounts
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def replica_requirements(template: Json) -> Json:
+    spec = template.get("spec") or {}
+    claim = {
+        "nodeSelector": spec.get("nodeSelector"),
+        "hardNodeAffinity": dig(spec, "affinity", "nodeAffinity", _REQUIRED),
+        "tolerations": spec.get("tolerations"),
+    }
+    requests = format_amounts(pods.pod_requests(spec))
+    return _filled(
+        {"resourceRequest": requests, "nodeClaim": _filled(claim), "priorityClassName": spec.get("priorityClassName")}
+    )
+
+
+def template_for(requirements: Json | None) -> Json:
+    """A pod template that needs just this."""
+    claim = dig(requirements, "nodeClaim", default={})
+    spec = {
+        "containers": [{"name": "main", "resources": {"requests": dig(requirements, "resourceRequest", default={})}}],
+        "nodeSelector": claim.get("nodeSelector"),
+        "tolerations": claim.get("tolerations"),
+        "affinity": claim.get("hardNodeAffinity") and {"nodeAffinity": {_REQUIRED: claim["hardNodeAffinity"]}},
+    }
+    return {"spec": _filled(spec)}
+
+
+def fit_template(template: Json) -> Json:
+    """Only what decides where the pod fits. Commands and variables, which may be secret, are left out."""
+    spec = template.get("spec") or {}
+    kept = {field: spec.get(field) for field in pods.FIT_SPEC_FIELDS}
+    for group in ("initContainers", "containers"):
+        kept[group] = [_fit_container(each, spec) for each in spec.get(group) or ()]
+    annotations = {key: value for key, value in annotations_of(template).items() if key in pods.FIT_ANNOTATIONS}
+    labels = labels_of(template) if dig(spec, "affinity", "podAntiAffinity") else None
+    return _filled({"metadata": _filled({"labels": labels, "annotations": annotations}), "spec": _filled(kept)})
+
+
+def _fit_container(container: Json, spec: Json) -> Json:
+    ports = [port for port in container.get("ports") or () if port.get("hostPort") or spec.get("hostNetwork")]
+    return _filled({**{field: container.get(field) for field in pods.FIT_CONTAINER_FIELDS}, "ports": ports})
+
+
+def _filled(fields: Json) -> Json:
+    return {field: value for field, value in fields.items() if value}
