@@ -1,0 +1,79 @@
+"""Which plugins run, with what weights: the two built-in profiles, and files that build on them."""
+
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from karmada_py.errors import InputError
+from karmada_py.placement.extension import Divide, Filter, Score
+from karmada_py.placement.plugins import filters, scores
+
+ENTRY_POINTS = "karmada_py.cluster_plugins"
+
+_FILTERS = (
+    filters.APIEnablement,
+    filters.TaintToleration,
+    filters.ClusterAffinity,
+    filters.SpreadConstraint,
+    filters.ClusterEviction,
+    filters.WorkloadAffinity,
+)
+_OPTIONAL = (scores.LeastAllocated, scores.MostAllocated, scores.PreferredLabel, scores.DivideByScore)
+_BUILT_IN: dict[str, dict[type, float]] = {
+    "karmada": {**dict.fromkeys(_FILTERS, 1), scores.ClusterLocality: 1},
+    # Staying put outweighs the other two together, so that packing never moves a running workload.
+    "default": {**dict.fromkeys(_FILTERS, 1), scores.ClusterLocality: 4, scores.GpuFragmentation: 2, scores.NumaFit: 1},
+}
+
+
+class Plugin(NamedTuple):
+    name: str
+    instance: Any
+    weight: float = 1
+
+
+class Profile(NamedTuple):
+    plugins: list[Plugin]
+    like_karmada: bool = False  # Count room from summaries, and select and divide exactly as Karmada does.
+
+
+def load_profile(name_or_file: str = "default") -> Profile:
+    if name_or_file in _BUILT_IN:
+        plugins = [Plugin(plugin.__name__, plugin(), weight) for plugin, weight in _BUILT_IN[name_or_file].items()]
+        return Profile(plugins, like_karmada=name_or_file == "karmada")
+    if not Path(name_or_file).exists():
+        raise InputError(f"--profile: {name_or_file!r} is neither {' nor '.join(sorted(_BUILT_IN))} nor a file")
+    return _read(Path(name_or_file))
+
+
+def _read(path: Path) -> Profile:
+    from karmada_py.api.documents import read_document, validate
+    from karmada_py.placement.profile_file import ProfileFile
+
+    document = read_document(path)
+    file = validate(document, ProfileFile)
+    base = load_profile(file.base)
+    plugins = {plugin.name: plugin for plugin in base.plugins}
+    for index, entry in enumerate(file.plugins):
+        try:
+            factory = _factory(entry.name)
+            if entry.enabled:
+                weight = plugins[entry.name].weight if entry.name in plugins else 1
+                instance = factory(**entry.args)
+                if not isinstance(instance, Filter | Score | Divide):
+                    raise TypeError("it has none of the methods filter, score and divide")
+                plugins[entry.name] = Plugin(entry.name, instance, weight if entry.weight is None else entry.weight)
+            else:
+                plugins.pop(entry.name, None)
+        except Exception as error:
+            raise document.error(f"plugins[{index}] ({entry.name}): {error}") from error
+    return base._replace(plugins=list(plugins.values()))
+
+
+def _factory(name: str) -> Callable[..., object]:
+    ours = {plugin.__name__: plugin for plugin in (*_BUILT_IN["default"], *_OPTIONAL)}
+    others = entry_points(group=ENTRY_POINTS)
+    if name not in ours and name not in others.names:
+        raise LookupError(f"no such plugin is installed; there are {', '.join(sorted({*ours, *others.names}))}")
+    return ours.get(name) or others[name].load()

@@ -1,0 +1,187 @@
+"""A binding, parsed into the question that plugins are asked. Equal placements are compiled once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+import orjson
+
+from karmada_py.api.objects import Json, Key, canonical_json, dig, key_of
+from karmada_py.api.selectors import ClusterIdentity, compile_cluster_affinity
+from karmada_py.fit.demand import Demand, demand_of
+from karmada_py.placement.bindings import is_divided, shares_of
+from karmada_py.workloads.kinds.batch import has_finished
+from karmada_py.workloads.requirements import template_for
+
+
+class Strategy(StrEnum):
+    DUPLICATED = "Duplicated"
+    STATIC = "StaticWeight"
+    DYNAMIC = "DynamicWeight"
+    AGGREGATED = "Aggregated"
+
+
+class Term:
+    """One cluster affinity, with its overflow affinities as further tiers."""
+
+    def __init__(self, affinity: Json | None) -> None:
+        self.name: str = dig(affinity, "affinityName", default="")
+        overflow = dig(affinity, "overflowAffinities", default=())
+        self.tiers = [compile_cluster_affinity(each) for each in (affinity, *overflow)]
+
+    def tier(self, cluster: ClusterIdentity) -> int | None:
+        return next((number for number, matches in enumerate(self.tiers) if matches(cluster)), None)
+
+
+class Spread(NamedTuple):
+    field: str  # `cluster`, `region`, `zone` or `provider`; empty for a label.
+    label: str
+    least: int
+    most: int  # 0 if it is not stated.
+
+    @property
+    def by(self) -> str:
+        return self.field or f"label {self.label}"
+
+    def groups(self, cluster: ClusterIdentity) -> tuple[str, ...]:
+        if self.label:
+            return (cluster.labels[self.label],) if self.label in cluster.labels else ()
+        return (cluster.name,) if self.field == "cluster" else cluster.values(self.field)
+
+
+class Placement:
+    def __init__(self, text: str) -> None:
+        spec = orjson.loads(text)
+        self.text = text
+        self.terms = [Term(each) for each in spec.get("clusterAffinities") or [spec.get("clusterAffinity")]]
+        self.tolerations: list[Json] = spec.get("clusterTolerations") or []
+        self.tolerations_text = canonical_json(self.tolerations)
+        self.spreads = tuple(_spread(each) for each in spec.get("spreadConstraints") or ())
+        preference = dig(spec, "replicaScheduling", "weightPreference", default={})
+        rules = preference.get("staticWeightList") or ()
+        self.static_weights = [(compile_cluster_affinity(rule["targetCluster"]), rule["weight"]) for rule in rules]
+        if not is_divided(spec):
+            self.strategy = Strategy.DUPLICATED
+        elif spec["replicaScheduling"].get("replicaDivisionPreference") == "Aggregated":
+            self.strategy = Strategy.AGGREGATED
+        else:
+            self.strategy = Strategy.DYNAMIC if preference.get("dynamicWeight") else Strategy.STATIC
+
+    @property
+    def follows_room(self) -> bool:
+        return self.strategy in (Strategy.DYNAMIC, Strategy.AGGREGATED)
+
+    def mentions(self, cluster: ClusterIdentity) -> bool:
+        return any(term.tier(cluster) is not None for term in self.terms)
+
+
+def _spread(constraint: Json) -> Spread:
+    label = constraint.get("spreadByLabel") or ""
+    by_field = "" if label else constraint.get("spreadByField") or "cluster"
+    return Spread(by_field, label, constraint.get("minGroups") or 1, constraint.get("maxGroups") or 0)
+
+
+_compiled = lru_cache(maxsize=8192)(Placement)
+
+
+class Role(NamedTuple):
+    demand: Demand
+    replicas: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Request:
+    """What is to be placed. Plugins must not change it."""
+
+    binding: Json
+    key: Key
+    api_version: str
+    kind: str
+    replicas: int
+    is_workload: bool
+    """False for something with no pods to count, such as a ConfigMap."""
+
+    demand: Demand
+    """What one replica needs of a node; `demand.requests` has the amounts, with CPU in millicores."""
+
+    roles: tuple[Role, ...] = ()
+    """The parts of a multi-role job."""
+
+    indivisible: bool = False
+    placement: Placement
+    term: Term
+    """The cluster affinity being tried."""
+
+    previous: Mapping[str, int] = field(default_factory=dict)
+    """Where its replicas are now."""
+
+    evicting: frozenset[str] = frozenset()
+    finished: frozenset[str] = frozenset()
+    """The clusters where its part of a Job has ended."""
+
+    companions: frozenset[str] = frozenset()
+    """The clusters that hold others of its affinity group."""
+
+    rivals: frozenset[str] = frozenset()
+    """The clusters that hold others of its anti-affinity group."""
+
+    @classmethod
+    def of(cls, binding: Json) -> "Request":
+        """Raises InputError for a selector or a request that makes no sense."""
+        spec, resource = binding["spec"], binding["spec"]["resource"]
+        placement = _compiled(canonical_json(spec.get("placement") or {}))
+        shapes = spec.get("podShapes") or [
+            {"replicas": each["replicas"], "template": template_for(each.get("replicaRequirements"))}
+            for each in spec.get("components") or ()
+        ]
+        roles = tuple(Role(demand_of(each["template"]), each["replicas"]) for each in shapes if "replicas" in each)
+        if roles:
+            demand = max(roles, key=lambda role: (role.demand.gpu_milli, role.demand.requests.get("cpu", 0))).demand
+        else:
+            demand = (
+                demand_of(shapes[0]["template"]) if shapes else _required(orjson.dumps(spec.get("replicaRequirements")))
+            )
+        copies = dig(binding, "status", "aggregatedStatus", default=())
+        return cls(
+            binding=binding,
+            key=key_of(binding),
+            api_version=resource["apiVersion"],
+            kind=resource["kind"],
+            replicas=spec.get("replicas") or 0,
+            is_workload=bool(spec.get("replicas") or roles) or spec.get("replicaRequirements") is not None,
+            demand=demand,
+            roles=roles,
+            indivisible=bool(spec.get("indivisible") or roles),
+            placement=placement,
+            term=placement.terms[0],
+            previous=shares_of(binding),
+            evicting=frozenset(task["fromCluster"] for task in spec.get("gracefulEvictionTasks") or ()),
+            finished=frozenset(each["clusterName"] for each in copies if has_ended(resource, each.get("status"))),
+        )
+
+    @property
+    def goes_whole(self) -> bool:
+        """Whether every selected cluster gets all of it."""
+        return not self.is_workload or self.placement.strategy is Strategy.DUPLICATED
+
+    def pods_for(self, replicas: int) -> tuple[Role, ...]:
+        """The pods that a cluster with this share runs."""
+        return self.roles or ((Role(self.demand, replicas),) if replicas else ())
+
+
+@lru_cache(maxsize=4096)
+def _required(requirements: bytes) -> Demand:
+    return demand_of(template_for(orjson.loads(requirements)))
+
+
+def has_ended(resource: Json, status: Json | None) -> bool:
+    if resource["kind"] == "Pod":
+        return dig(status, "phase") in ("Succeeded", "Failed")
+    return resource["kind"].endswith(("Job", "JobSet")) and has_finished(status)
+
+
+def priority_of(binding: Json) -> int:
+    priority: int = dig(binding, "spec", "schedulePriority", "priority", default=0)
+    return priority
