@@ -1,0 +1,1 @@
+"""Making a member hold what its Works say, and nothing else of ours."""

@@ -1,0 +1,230 @@
+"""The reconciler of one member's Works: apply, repair drift, reflect status, and clean up."""
+
+import contextlib
+import time
+
+from prometheus_client import Histogram
+
+from karmada_py.api import kinds, wire
+from karmada_py.api.conditions import find_condition
+from karmada_py.api.kinds import Kind
+from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of
+from karmada_py.errors import InputError, KarmadaError, UnreachableError
+from karmada_py.kube import ConflictError, FencedError, NotFoundError
+from karmada_py.member.apply import marks, writer
+from karmada_py.member.apply.fights import Fight
+from karmada_py.member.apply.objects import ManagedObjects, NotServedError
+from karmada_py.member.apply.reflection import Result, describe_failure, reflected, work_status
+from karmada_py.member.link import Link
+from karmada_py.runtime.controller import Controller
+from karmada_py.workloads.kinds.batch import has_finished
+from karmada_py.workloads.registry import interpreter_in_member
+
+_COALESCE_SECONDS = 0.1  # A rollout changes an object's status many times a second.
+_ORDER_SECONDS = 10.0  # How long a Work waits for those that should be applied before it.
+_POLL_SECONDS = 30.0  # For a kind that cannot be watched.
+
+_SYNC_SECONDS = Histogram(
+    "work_sync_workload_duration_seconds",
+    "Time to write one object to a member.",
+    ["result"],
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30),
+)
+
+
+class _NotYetError(Exception):
+    """Another Work has to be applied first."""
+
+
+class _FailedError(KarmadaError):
+    """The failure is in the Work's status. Raising it has the Work retried with back-off."""
+
+
+def manifests_of(work: Json) -> list[Json]:
+    manifests: list[Json] = dig(work, "spec", "workload", "manifests", default=[])
+    return manifests
+
+
+class Applier:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._controller = Controller[str](f"apply-{link.name}", self._reconcile, workers=link.settings.workers)
+        self._objects = ManagedObjects(link.member, link.namespace, self._object_changed)
+        self._fights: dict[str, Fight] = {}
+        self._waiting_since: dict[str, float] = {}
+
+    async def run(self) -> None:
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._link.follow(self._link.works, self._work_changed))
+            async with self._objects.tasks:
+                await self._controller.run()
+
+    def resume(self) -> None:
+        """The member answers again, so nothing need sit out its back-off."""
+        self._objects.reconnect()
+        self._controller.retry_now()
+
+    def _work_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        if new is None:
+            self._fights.pop(key.name, None)
+            self._waiting_since.pop(key.name, None)
+        elif old is None or _orders(old) != _orders(new) or "status" not in new:
+            self._controller.add(
+                key.name, dig(next(iter(manifests_of(new)), None), "metadata", "namespace", default="")
+            )
+
+    def _object_changed(self, work: str, gone: bool) -> None:
+        self._controller.add_after(work, 0 if gone else _COALESCE_SECONDS)
+
+    async def _reconcile(self, name: str) -> float | None:
+        work = self._link.works.get(Key(self._link.namespace, name))
+        if work is None:
+            return None
+        if is_deleting(work):
+            return await self._finalize(work)
+        if wire.WORK.finalizer not in (finalizers := work["metadata"].get("finalizers", [])):
+            work = await self._set_finalizers(work, [*finalizers, wire.WORK.finalizer])
+        try:
+            results = [await self._sync(work, ordinal, manifest) for ordinal, manifest in enumerate(manifests_of(work))]
+        except _NotYetError:
+            return _COALESCE_SECONDS / 2
+        if not work["spec"].get("suspendDispatching") and not any(result.failure for result in results):
+            await self._withdraw_dropped(work)
+        if (status := work_status(work, results, time.time())) != work.get("status"):
+            self._link.works.observe(
+                await self._link.hub.update(kinds.WORK, {**work, "status": status}, subresource="status")
+            )
+        if failed := [result for result in results if result.failure and result.again_in is None]:
+            raise _FailedError(failed[0].failure)
+        return min((result.again_in for result in results if result.again_in is not None), default=None)
+
+    async def _sync(self, work: Json, ordinal: int, manifest: Json) -> Result:
+        before = next((each for each in _entries(work) if each["identifier"]["ordinal"] == ordinal), None)
+        try:
+            ref = marks.ref_of(manifest)
+            kind = await self._objects.kind(manifest["apiVersion"], ref.kind)
+            if kind.namespaced != bool(ref.namespace):
+                raise InputError(f"metadata.namespace must be {'set' if kind.namespaced else 'empty'} for this kind")
+            try:
+                return await self._converge(work, ordinal, kind, await self._objects.get(kind, ref.key), before)
+            except ConflictError:  # The cache is behind, or the object is not marked as ours.
+                return await self._converge(
+                    work, ordinal, kind, await self._link.member.get(kind, ref.name, ref.namespace), before
+                )
+        except (UnreachableError, FencedError, ConflictError):
+            raise
+        except KarmadaError as error:
+            return Result(
+                None if isinstance(error, writer.StrangerError) else before, describe_failure(manifest, error)
+            )
+
+    async def _converge(
+        self, work: Json, ordinal: int, kind: Kind, observed: Json | None, before: Json | None
+    ) -> Result:
+        manifest, name = manifests_of(work)[ordinal], work["metadata"]["name"]
+        interpreter, desired = interpreter_in_member(work, manifest), marks.marked(manifest, key_of(work))
+        ours = observed is not None and marks.belongs_to(observed, work)
+        poll = None if self._objects.is_following(kind) else _POLL_SECONDS
+        if work["spec"].get("suspendDispatching"):
+            return Result(reflected(ordinal, kind, observed, interpreter) if observed and ours else None, again_in=poll)
+        if observed is None and kind == kinds.JOB and has_finished(dig(before, "status")):
+            return Result(before)  # It has run, and someone has tidied it away.
+        writer.check_ours(observed, work, manifest)
+        if (wanted := writer.to_apply(desired, observed, interpreter)) is not None:
+            is_repair = marks.digest_of(observed) == marks.digest_of(desired) if observed else before is not None
+            fight = self._fights.setdefault(name, Fight()) if is_repair else Fight()
+            if pause := fight.pause(time.monotonic()):
+                problem = InputError(f"something in the member keeps {'changing' if observed else 'deleting'} it")
+                return Result(before, describe_failure(manifest, problem), pause)
+            self._await_turn(work, manifest)
+            started, result = time.monotonic(), "error"
+            try:
+                observed, result = await writer.write(self._link.member, kind, wanted, observed, ours=ours), "success"
+            finally:
+                _SYNC_SECONDS.labels(result).observe(time.monotonic() - started)
+            fight.repaired(time.monotonic())
+            self._objects.observe(kind, observed)
+        assert observed is not None
+        return Result(reflected(ordinal, kind, observed, interpreter), again_in=poll)
+
+    def _await_turn(self, work: Json, manifest: Json) -> None:
+        """A dependency's Work may not exist yet; a namespace that has none is the member's own."""
+        name, works, now = work["metadata"]["name"], self._link.works, time.monotonic()
+        first = [
+            Key(self._link.namespace, each)
+            for each in annotations_of(work).get(wire.APPLY_AFTER, "").split(",")
+            if each
+        ]
+        if (namespace := Key(self._link.namespace, marks.namespace_work_name(key_of(manifest).namespace))) in works:
+            first.append(namespace)
+        waiting = not all(_is_answered(works.get(key)) for key in first)
+        if waiting and now < self._waiting_since.setdefault(name, now) + _ORDER_SECONDS:
+            raise _NotYetError
+        self._waiting_since.pop(name, None)
+
+    async def _withdraw_dropped(self, work: Json) -> None:
+        wanted = {marks.ref_of(manifest) for manifest in manifests_of(work)}
+        for kind, key in await self._once_applied(work):
+            if marks.Ref(kind.group, kind.kind, *key) not in wanted:
+                preserve = bool(work["spec"].get("preserveResourcesOnDeletion"))
+                await writer.withdraw(self._link.member, kind, key, work, preserve=preserve)
+
+    async def _once_applied(self, work: Json) -> set[tuple[Kind, Key]]:
+        """Everything that the Work names now, that its status says it named, or that the member says is its own."""
+        named = [
+            (f"{each.get('group', '')}/{each['version']}".lstrip("/"), each)
+            for each in (entry["identifier"] for entry in _entries(work))
+        ]
+        for manifest in manifests_of(work):
+            with contextlib.suppress(InputError):
+                named.append((manifest.get("apiVersion", ""), marks.ref_of(manifest)._asdict()))
+        found = set(self._objects.applied_for(work["metadata"]["name"]))
+        for api_version, each in named:
+            with contextlib.suppress(NotServedError):
+                found.add(
+                    (await self._objects.kind(api_version, each["kind"]), Key(each.get("namespace", ""), each["name"]))
+                )
+        return found
+
+    async def _finalize(self, work: Json) -> float | None:
+        if wire.WORK.finalizer not in (finalizers := work["metadata"].get("finalizers", [])):
+            return None
+        # Read past the cache, which may have seen the Work's deletion before the wish to keep its objects.
+        cluster = await self._link.hub.get(kinds.CLUSTER, self._link.name)
+        preserve = bool(work["spec"].get("preserveResourcesOnDeletion")) or wire.KEEP_WORKLOADS in annotations_of(
+            cluster or {}
+        )
+        for kind, key in await self._once_applied(work):
+            if kind == kinds.NAMESPACE and self._has_works_in(key.name):
+                return 1.0
+            await writer.withdraw(self._link.member, kind, key, work, preserve=preserve)
+        with contextlib.suppress(NotFoundError):
+            await self._set_finalizers(work, [each for each in finalizers if each != wire.WORK.finalizer])
+        return None
+
+    def _has_works_in(self, namespace: str) -> bool:
+        """Only those on their way out count: a namespace with others in it is kept, as if they were a stranger's."""
+        works = self._link.works
+        own = (works.get(key) for key in list(works.keys()) if key.namespace == self._link.namespace)
+        leaving = (manifest for work in own if work and is_deleting(work) for manifest in manifests_of(work))
+        return any(dig(manifest, "metadata", "namespace") == namespace for manifest in leaving)
+
+    async def _set_finalizers(self, work: Json, finalizers: list[str]) -> Json:
+        patch = {"metadata": {"resourceVersion": work["metadata"]["resourceVersion"], "finalizers": finalizers}}
+        return await self._link.hub.patch(kinds.WORK, work["metadata"]["name"], self._link.namespace, patch)
+
+
+def _orders(work: Json) -> tuple[object, ...]:
+    return work["metadata"]["uid"], work["metadata"]["generation"], is_deleting(work), annotations_of(work)
+
+
+def _entries(work: Json) -> list[Json]:
+    entries: list[Json] = dig(work, "status", "manifestStatuses", default=[])
+    return entries
+
+
+def _is_answered(work: Json | None) -> bool:
+    if work is None:
+        return False
+    answered = dig(find_condition(work, wire.APPLIED), "observedGeneration") == work["metadata"]["generation"]
+    return bool(answered or work["spec"].get("suspendDispatching"))

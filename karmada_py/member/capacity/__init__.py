@@ -1,0 +1,1 @@
+"""What room a member has left, and which replicas have already taken theirs."""

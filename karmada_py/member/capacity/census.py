@@ -1,0 +1,165 @@
+"""A member's nodes and pods as compact records, and the report and summaries that follow from them. It does no I/O."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from karmada_py.api import kinds
+from karmada_py.api.conditions import find_condition
+from karmada_py.api.objects import Json, Key, dig, key_of, parse_time
+from karmada_py.api.quantity import Amounts, format_amounts, to_amounts
+from karmada_py.fit.demand import Demand
+from karmada_py.fit.mix import Shape, shape_of
+from karmada_py.fit.numa.topology import Topology, parse_topology
+from karmada_py.fit.occupancy import Occupancy
+from karmada_py.fit.records import NodeRecord, PodRecord
+from karmada_py.fit.report import PodCounts, Report, group_nodes, workload_id
+from karmada_py.fit.state import NodeState
+from karmada_py.workloads.owners import possible_owners
+
+
+class CountedPod(NamedTuple):
+    record: PodRecord
+    workloads: tuple[str, ...]  # The ids of the objects that it may belong to.
+    unschedulable_since: int = 0
+
+    @classmethod
+    def of(cls, pod: Json) -> "CountedPod":
+        record, scheduled = PodRecord.of(pod), find_condition(pod, "PodScheduled")
+        since = 0
+        if not record.node and dig(scheduled, "reason") == "Unschedulable":
+            since = int(parse_time(dig(scheduled, "lastTransitionTime") or pod["metadata"]["creationTimestamp"]))
+        return cls(record, _workload_ids(record.key.namespace, tuple(possible_owners(pod))), since)
+
+
+@lru_cache(maxsize=8192)
+def _workload_ids(namespace: str, owners: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
+    return tuple(sys.intern(workload_id(kind, namespace, name)) for kind, name in owners)
+
+
+def quota_left(quota: Json) -> Amounts | None:
+    """None for a quota with scopes, which may not apply to the pod in question."""
+    if dig(quota, "spec", "scopes") or dig(quota, "spec", "scopeSelector"):
+        return None
+    used = to_amounts(dig(quota, "status", "used"))
+    return {name: max(0, hard - used.get(name, 0)) for name, hard in to_amounts(dig(quota, "spec", "hard")).items()}
+
+
+class Census:
+    def __init__(self) -> None:
+        self._nodes: dict[str, Occupancy] = {}
+        self._states: dict[str, NodeState | None] = {}  # Of the nodes that have not changed since the last report.
+        self._quotas: dict[Key, Amounts] = {}
+        self._settled = Counter[str]()
+        self._unbound: dict[Key, CountedPod] = {}
+        self._bound = Counter[Demand]()
+
+    @classmethod
+    def of(cls, objects: Iterable[Json]) -> "Census":
+        census = cls()
+        for obj in sorted(objects, key=lambda obj: obj["kind"] == kinds.POD.kind):
+            key = key_of(obj)
+            if obj["kind"] == kinds.NODE.kind:
+                census.set_node(key, None, NodeRecord.of(obj))
+            elif obj["kind"] == kinds.POD.kind:
+                census.set_pod(key, None, CountedPod.of({**obj, "metadata": {"uid": str(key), **obj["metadata"]}}))
+            elif obj["kind"] == kinds.RESOURCE_QUOTA.kind:
+                census.set_quota(key, None, quota_left(obj))
+            else:
+                census.set_topology(key, None, parse_topology(obj))
+        return census
+
+    def set_node(self, key: Key, _old: NodeRecord | None, node: NodeRecord | None) -> None:
+        self._touch(key.name).set_node(node)
+
+    def set_topology(self, key: Key, _old: Topology | None, topology: Topology | None) -> None:
+        self._touch(key.name).set_topology(topology)
+
+    def set_quota(self, key: Key, _old: Amounts | None, left: Amounts | None) -> None:
+        self._quotas.pop(key, None)
+        if left:
+            self._quotas[key] = left
+
+    def set_pod(self, key: Key, old: CountedPod | None, new: CountedPod | None) -> None:
+        for pod, step in ((old, -1), (new, 1)):
+            if pod is None:
+                continue
+            record = pod.record
+            if record.phase == "Succeeded" or (_holds_room(record) and not record.deleting):
+                self._settled.update(dict.fromkeys(pod.workloads, step))
+            if _holds_room(record):
+                self._bound[record.demand] += step
+        if (
+            old
+            and _holds_room(old.record)
+            and not (new and _holds_room(new.record) and new.record.uid == old.record.uid)
+        ):
+            self._touch(old.record.node).remove(old.record.uid)
+        self._unbound.pop(key, None)
+        if new and _holds_room(new.record):
+            self._touch(new.record.node).add(new.record, time.time())
+        elif new and not new.record.finished and not new.record.deleting:
+            self._unbound[key] = new
+
+    @property
+    def awaits_topology(self) -> bool:
+        return any(node.awaits_report for node in self._nodes.values())
+
+    def report(self, is_propagated: Callable[[str], bool]) -> Report:
+        now = time.time()
+        for name, node in list(self._nodes.items()):
+            if node.expire(now) or name not in self._states:
+                self._states[name] = node.state()
+            if not (node.node or node.pods or node.topology):
+                del self._nodes[name], self._states[name]
+        self._settled, self._bound = +self._settled, +self._bound
+        workloads = {each: PodCounts(count) for each, count in self._settled.items() if is_propagated(each)}
+        mix = Counter[Shape]()
+        for demand, count in self._bound.items():
+            mix[shape_of(demand)] += count
+        for pod in self._unbound.values():
+            mix[shape_of(pod.record.demand)] += 1
+            for each in filter(is_propagated, pod.workloads):
+                settled, unbound, refused, since = workloads.get(each, PodCounts())
+                since = min(filter(None, (since, pod.unschedulable_since)), default=0)
+                workloads[each] = PodCounts(settled, unbound + 1, refused + bool(pod.unschedulable_since), since)
+        quotas: dict[str, Amounts] = {}
+        for key, left in self._quotas.items():
+            tightest = quotas.setdefault(key.namespace, {})
+            tightest.update({name: min(amount, tightest.get(name, amount)) for name, amount in left.items()})
+        grouped = group_nodes(state for _, state in sorted(self._states.items()) if state)
+        return replace(grouped, workloads=workloads, quotas=quotas, mix=mix)
+
+    def summaries(self) -> Json:
+        """The node and resource summaries of a Cluster's status."""
+        nodes = [each.node for each in self._nodes.values() if each.node]
+        allocatable = Counter[str]()
+        for node in nodes:
+            allocatable.update(node.machine.allocatable)
+        waiting = Counter(pod.record.demand for pod in self._unbound.values())
+        parts = {"allocatable": allocatable, "allocated": _total(self._bound), "allocating": _total(waiting)}
+        return {
+            "nodeSummary": {"totalNum": len(nodes), "readyNum": sum(node.ready for node in nodes)},
+            "resourceSummary": {part: format_amounts(+amounts) for part, amounts in parts.items() if +amounts},
+        }
+
+    def _touch(self, node: str) -> Occupancy:
+        self._states.pop(node, None)
+        if node not in self._nodes:
+            self._nodes[node] = Occupancy()
+        return self._nodes[node]
+
+
+def _holds_room(pod: PodRecord) -> bool:
+    return bool(pod.node) and not pod.finished
+
+
+def _total(demands: Counter[Demand]) -> Counter[str]:
+    total = Counter[str]()
+    for demand, count in demands.items():
+        total.update({resource: amount * count for resource, amount in demand.requests.items()})
+    return total

@@ -1,0 +1,94 @@
+"""Follows a member's nodes and pods, and publishes its capacity report when that has changed."""
+
+import contextlib
+import time
+from collections import Counter
+from typing import Any
+
+from karmada_py.api import kinds
+from karmada_py.api.objects import Json, Key, dig
+from karmada_py.fit.numa.topology import parse_topology
+from karmada_py.fit.records import NodeRecord
+from karmada_py.fit.report import workload_id
+from karmada_py.fit.report_format import encode_report
+from karmada_py.member.apply.applier import manifests_of
+from karmada_py.member.capacity.census import Census, CountedPod, quota_left
+from karmada_py.member.link import Link
+from karmada_py.runtime.controller import Controller
+from karmada_py.runtime.informer import Informer, wait_synced
+from karmada_py.runtime.process import run_together
+
+_GATHER_SECONDS = 0.1
+_TOPOLOGY_SECONDS = 10.0
+_BUSY_SHARE = 0.2  # In a very large cluster, reports slow down rather than take more of the process than this.
+
+
+class CapacityReporter:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._census = census = Census()
+        self._propagated = Counter[str]()
+        self._controller = Controller[str](f"capacity-{link.name}", self._publish, workers=1, max_backoff_seconds=5)
+        self._not_before = 0.0
+        self._informers: list[Informer[Any]] = []
+        sources: list[tuple[kinds.Kind, Any, Any]] = [
+            (kinds.NODE, NodeRecord.of, census.set_node),
+            (kinds.POD, CountedPod.of, census.set_pod),
+            (kinds.RESOURCE_QUOTA, quota_left, census.set_quota),
+            (kinds.NODE_RESOURCE_TOPOLOGY, parse_topology, census.set_topology),
+            (kinds.CUSTOM_NODE_RESOURCE, parse_topology, census.set_topology),
+        ]
+        for kind, reduce, handler in sources:
+            informer = Informer[Any](link.member, kind, reduce=reduce, optional=bool(kind.group))
+            informer.subscribe(handler)
+            informer.subscribe(self._changed)
+            self._informers.append(informer)
+
+    def summaries(self) -> Json | None:
+        return self._census.summaries() if all(each.synced.is_set() for each in self._informers[:2]) else None
+
+    def resume(self) -> None:
+        for informer in self._informers:
+            informer.reconnect()
+
+    async def run(self) -> None:
+        await run_together(*(informer.run() for informer in self._informers), self._control())
+
+    async def _control(self) -> None:
+        await wait_synced(*self._informers)
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._link.follow(self._link.works, self._work_changed))
+            stack.callback(self._link.follow(self._link.reports, self._changed))
+            self._controller.add(self._link.name)
+            await self._controller.run()
+
+    def _changed(self, *_: object) -> None:
+        self._controller.add_after(self._link.name, max(_GATHER_SECONDS, self._not_before - time.monotonic()))
+
+    def _work_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
+        if old and new and old["metadata"]["generation"] == new["metadata"]["generation"]:
+            return
+        for work, step in ((old, -1), (new, 1)):
+            for manifest in manifests_of(work or {}):
+                names = (dig(manifest, "metadata", field, default="") for field in ("namespace", "name"))
+                self._propagated[each := workload_id(manifest.get("kind", ""), *names)] += step
+                if not self._propagated[each]:
+                    del self._propagated[each]
+        self._changed()
+
+    async def _publish(self, name: str) -> float | None:
+        link, started = self._link, time.monotonic()
+        if not all(each.synced.is_set() for each in self._informers):
+            return None
+        spec = encode_report(self._census.report(self._propagated.__contains__))
+        self._not_before = started + max(
+            link.settings.report_period_seconds, (time.monotonic() - started) / _BUSY_SHARE
+        )
+        stored = link.reports.get(Key(link.namespace, name))
+        if stored is None:
+            kind, metadata = kinds.CAPACITY_REPORT, {"namespace": link.namespace, "name": name}
+            report = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata, "spec": spec}
+            link.reports.observe(await link.hub.create(kind, report))
+        elif stored["spec"] != spec:
+            link.reports.observe(await link.hub.update(kinds.CAPACITY_REPORT, {**stored, "spec": spec}))
+        return _TOPOLOGY_SECONDS if self._census.awaits_topology else None

@@ -1,0 +1,1 @@
+"""Whether a member answers, and the rest of its Cluster status."""
