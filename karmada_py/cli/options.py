@@ -1,10 +1,16 @@
 """Flags that several commands share, declared once so that they read and behave alike."""
 
+from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+
+if TYPE_CHECKING:
+    from karmada_py.kube import Client
+
+T = TypeVar("T")
 
 
 class LogFormat(StrEnum):
@@ -35,3 +41,38 @@ LeaderElectOption = Annotated[
 ]
 LogFormatOption = Annotated[LogFormat, typer.Option("--log-format", help="Format of the log on standard error.")]
 LogLevelOption = Annotated[LogLevel, typer.Option("--log-level", help="Least severe level to log.")]
+NamespaceOption = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: that of the context.")]
+ClusterArgument = Annotated[str, typer.Argument(metavar="NAME", help="The cluster's name on the hub.")]
+MemberKubeconfigOption = Annotated[
+    Path | None, typer.Option("--cluster-kubeconfig", help="Reach the member with this, and not the hub's credential.")
+]
+MemberContextOption = Annotated[
+    str | None, typer.Option("--cluster-context", help="The context in --cluster-kubeconfig.")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")]
+
+
+def seconds(help_text: str, least: float = 0) -> Any:
+    return typer.Option(min=least, metavar="SECONDS", help=help_text)
+
+
+ProbeOption = Annotated[float, seconds("Time between probes of a member.", 0.1)]
+FailureThresholdOption = Annotated[float, seconds("How long probes must fail before a member is unready.")]
+SuccessThresholdOption = Annotated[float, seconds("How long probes must pass before it is ready again.")]
+
+
+def split(values: list[str] | None) -> list[str]:
+    """The items of a flag that may be repeated, or joined with commas."""
+    return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
+
+
+def on_hub(kubeconfig: Path | None, context: str | None, action: Callable[["Client"], Awaitable[T]]) -> T:
+    """Runs the action with a client for the hub that the flags name."""
+    from karmada_py.kube import connect
+    from karmada_py.runtime.process import run_command
+
+    async def main() -> T:
+        async with connect(kubeconfig, context, target="the hub") as hub:
+            return await action(hub)
+
+    return run_command(main())

@@ -1,0 +1,118 @@
+"""`plan` and `why`: what the scheduler would do, and why it did what it did."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from karmada_py.cli import options, output
+from karmada_py.cli.output import Format, FormatOption
+from karmada_py.errors import InputError
+
+if TYPE_CHECKING:
+    from karmada_py.offline.plan import Outcome
+
+commands = typer.Typer()
+
+
+@commands.command()
+def plan(
+    more_files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Further inputs, after -f.")
+    ] = None,
+    files: Annotated[
+        list[Path] | None, typer.Option("--filename", "-f", help="A file, a folder, or - for standard input.")
+    ] = None,
+    profile: options.ProfileOption = "default",
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Judge each binding against the fleet as given.")
+    ] = False,
+    render: Annotated[bool, typer.Option("--render", help="Show the manifest that each cluster would get.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show each cluster's refusal, or its scores and room.")
+    ] = False,
+    live: Annotated[bool, typer.Option("--live", help="Read from the hub whatever the files lack.")] = False,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="CLUSTER", help="Plan as if this cluster were gone.")
+    ] = None,
+    namespace: Annotated[str, typer.Option("--namespace", "-n", help="For objects that name none.")] = "default",
+    format_: FormatOption = Format.TABLE,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
+) -> None:
+    """Show where workloads would go. Nothing is written anywhere."""
+    from karmada_py.api.documents import read_documents
+    from karmada_py.offline.inputs import sort_inputs
+    from karmada_py.offline.plan import Planner
+    from karmada_py.placement.profile import load_profile
+    from karmada_py.placement.scheduler import Scheduler
+
+    paths = [*(files or ()), *(more_files or ())]
+    if not paths and not live:
+        raise InputError("name the inputs with -f, or plan what the hub holds with --live")
+    scheduler, inputs, background = (
+        Scheduler(load_profile(profile)),
+        sort_inputs(read_documents(paths), namespace=namespace),
+        None,
+    )
+    if live:
+        from karmada_py.offline.live import read_background
+
+        background = options.on_hub(kubeconfig, context, lambda hub: read_background(hub, inputs))
+    planner = Planner(scheduler, inputs, background, without=without or ())
+    outcomes = planner.plan(independent=independent, render=render, explained=explain)
+    for document in planner.unclaimed:
+        output.say(f"note: no policy selects {document.title}")
+    if format_.is_data:
+        result = {"bindings": [each.as_json() for each in outcomes], "schedulingSeconds": planner.scheduling_seconds}
+        output.print_data(result, format_)
+    else:
+        _print_outcomes(outcomes)
+    if any(not each.decision.scheduled or each.failures for each in outcomes):
+        raise typer.Exit(1)
+
+
+def _print_outcomes(outcomes: list["Outcome"]) -> None:
+    results = [each.as_json() for each in outcomes]
+    rows = (
+        [r["namespace"], r["name"], r["reason"], output.format_shares(r["clusters"]), r["message"]] for r in results
+    )
+    output.print_table(["NAMESPACE", "BINDING", "RESULT", "CLUSTERS", "MESSAGE"], rows)
+    for result in results:
+        if "explanation" in result:
+            print()
+            output.print_explanation(result["name"], result["explanation"])
+        for cluster, manifest in result.get("manifests", {}).items():
+            print(f"---\n# {result['name']} in {cluster}")
+            output.print_data(manifest, Format.YAML)
+        for cluster, failure in result.get("renderErrors", {}).items():
+            output.say(f"error: {result['name']} cannot be rendered for {cluster}: {failure}")
+
+
+@commands.command()
+def why(
+    target: Annotated[str, typer.Argument(metavar="KIND/NAME", help="A template on the hub, such as deployment/web.")],
+    namespace: options.NamespaceOption = None,
+    profile: options.ProfileOption = "default",
+    format_: FormatOption = Format.TABLE,
+    kubeconfig: options.KubeconfigOption = None,
+    context: options.ContextOption = None,
+) -> None:
+    """Explain a live placement: the policy, each cluster's refusal or scores, and what limits its room."""
+    from karmada_py.offline.live import explain_live
+    from karmada_py.placement.profile import load_profile
+    from karmada_py.placement.scheduler import Scheduler
+
+    scheduler = Scheduler(load_profile(profile))
+    explanation = options.on_hub(kubeconfig, context, lambda hub: explain_live(hub, scheduler, target, namespace))
+    if format_.is_data:
+        output.print_data(explanation, format_)
+    else:
+        output.print_explanation(target, explanation)
+        print()
+        rows = (
+            [each.get(field) for field in ("type", "status", "reason", "message")] for each in explanation["conditions"]
+        )
+        output.print_table(["CONDITION", "STATUS", "REASON", "MESSAGE"], rows)
+    if not explanation["scheduled"]:
+        raise typer.Exit(1)

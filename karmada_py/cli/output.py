@@ -1,0 +1,77 @@
+"""Printing results. Cells are plain text: a name or a message can never be read as markup or move the cursor."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    WIDE = "wide"
+    JSON = "json"
+    YAML = "yaml"
+
+    @property
+    def is_data(self) -> bool:
+        return self in (Format.JSON, Format.YAML)
+
+
+FormatOption = Annotated[Format, typer.Option("--output", "-o", help="How to print the result.")]
+
+
+def say(message: str) -> None:
+    """For everything that is not the result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_data(value: Any, format_: Format) -> None:
+    import orjson
+    import yaml
+
+    text = orjson.dumps(value, option=orjson.OPT_INDENT_2)
+    print(yaml.safe_dump(orjson.loads(text), sort_keys=False).rstrip() if format_ is Format.YAML else text.decode())
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Laid out as kubectl does, so that `awk` and `grep` work on it."""
+    lines = [[_CONTROL.sub(" ", "-" if cell in (None, "") else str(cell)) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("   ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def format_shares(shares: dict[str, int]) -> str:
+    return ",".join(f"{name}={count}" if count else name for name, count in sorted(shares.items()))
+
+
+def print_explanation(title: str, explanation: dict[str, Any]) -> None:
+    policy, state = (
+        explanation["policy"],
+        "placed" if explanation["scheduled"] else f"waiting ({explanation['reason']})",
+    )
+    print(f"{title}: {state}")
+    facts = {
+        "Policy": policy and f"{policy['kind']} {policy['name']}",
+        "Strategy": explanation["strategy"],
+        "Affinity": explanation["affinityName"],
+        "Message": explanation["message"],
+    }
+    for name, value in facts.items():
+        if value:
+            print(f"  {name}: {_CONTROL.sub(' ', value)}")
+    clusters = explanation["clusters"]
+    rows = (
+        [each["name"], each["replicas"], each.get("score"), each.get("room"), each.get("limit") or each.get("message")]
+        for each in clusters
+    )
+    print()
+    print_table(["CLUSTER", "REPLICAS", "SCORE", "ROOM", "WHY"], rows)
+    if scores := [[each["name"], *score.values()] for each in clusters for score in each.get("scores", ())]:
+        print()
+        print_table(["CLUSTER", "PLUGIN", "RAW", "NORMALIZED", "WEIGHT", "WEIGHTED"], scores)
