@@ -1,6 +1,8 @@
 """The hub's tunable values, with the defaults that its flags show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from karmada_py.member.settings import MemberSettings
 
 ROLES = ("propagation", "clusters", "members")
 
@@ -12,9 +14,7 @@ class HubSettings:
     lease_seconds: float = 15.0
 
     # Cluster health
-    probe_seconds: float = 5.0
-    failure_threshold_seconds: float = 30.0
-    success_threshold_seconds: float = 30.0
+    member: MemberSettings = field(default_factory=MemberSettings)
     agent_grace_seconds: float = 40.0  # How long a Pull agent's Lease may stand still.
 
     # Moving replicas

@@ -1,19 +1,33 @@
 """The caches that every role and the dashboard share. They run in every replica, so a standby takes over warm."""
 
 import asyncio
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-from karmada_py.api import kinds
+from karmada_py.api import kinds, wire
+from karmada_py.api.names import binding_name, execution_namespace
+from karmada_py.api.objects import Json, Key, dig, key_of, labels_of
+from karmada_py.hub.clusters.departure import binding_of, is_standing
 from karmada_py.hub.twins import Twins
 from karmada_py.kube import Client
-from karmada_py.runtime.informer import Informer, ObjectInformer, wait_synced
+from karmada_py.placement.bindings import dependencies_of
+from karmada_py.placement.fleet import Change, Fleet
+from karmada_py.runtime.informer import Handler, Informer, ObjectInformer, wait_synced, without_managed_fields
 from karmada_py.runtime.process import run_together
+from karmada_py.workloads.render import manifest_of
+
+TROUBLES = {
+    wire.SCHEDULED: "False",
+    wire.FULLY_APPLIED: "False",
+    wire.EVICTION_BLOCKED: "True",
+    wire.REPLICAS_STUCK: "True",
+}
 
 
 class HubState:
     def __init__(self, client: Client) -> None:
         self.clusters = ObjectInformer(client, kinds.CLUSTER)
-        self.reports = ObjectInformer(client, kinds.CAPACITY_REPORT)
+        self.reports = ObjectInformer(client, kinds.CAPACITY_REPORT, reduce=_own_report)
         self.quotas = ObjectInformer(client, kinds.FEDERATED_RESOURCE_QUOTA)
         self.namespaces = ObjectInformer(client, kinds.NAMESPACE)
         self.works = ObjectInformer(client, kinds.WORK)
@@ -26,6 +40,17 @@ class HubState:
             self.works,
             *self.bindings.informers,
         ]
+
+        self.works_by = self.works.index(_work_topics)
+        self.bindings_by = self.bindings.index(_binding_topics)
+
+        # Subscribed first, so that every later handler sees a fleet that holds the change.
+        self.fleet = fleet = Fleet()
+        self._fleet_handlers: list[Callable[[Change], None]] = []
+        self.clusters.subscribe(self._feeding(fleet.set_cluster, lambda key: fleet.remove_cluster(key.name)))
+        self.reports.subscribe(self._feeding(fleet.set_report, lambda key: fleet.remove_report(key.name)))
+        self.quotas.subscribe(self._feeding(fleet.set_quota, fleet.remove_quota))
+        self.bindings.subscribe(self._feeding(fleet.set_binding, fleet.remove_binding))
 
     @property
     def synced(self) -> bool:
@@ -40,3 +65,49 @@ class HubState:
 
     async def run(self) -> None:
         await run_together(*(informer.run() for informer in self._informers))
+
+    def on_fleet_change(self, handler: Callable[[Change], None]) -> Callable[[], None]:
+        """Calls the handler for each later change that could matter to a placement. Returns a way to unsubscribe."""
+        self._fleet_handlers.append(handler)
+        return lambda: self._fleet_handlers.remove(handler)
+
+    def assume(self, key: Key, binding: Json | None) -> None:
+        """Charges the fleet as if the hub held this binding, or none, until the stored one next changes."""
+        self._announce(self.fleet.remove_binding(key) if binding is None else self.fleet.set_binding(binding))
+
+    def _feeding(self, put: Callable[[Json], Change], remove: Callable[[Key], Change]) -> Handler[Json]:
+        return lambda key, old, new: self._announce(remove(key) if new is None else put(new))
+
+    def _announce(self, change: Change) -> None:
+        if change:
+            for handler in tuple(self._fleet_handlers):
+                handler(change)
+
+
+def _work_topics(work: Json) -> Iterator[Hashable]:
+    """A Work is found by the key of its binding and by its manifest's type; a standing one by what it stems from."""
+    manifest = manifest_of(work)
+    if (binding := binding_of(work)) and manifest:
+        yield from (binding, ("type", manifest.get("apiVersion"), manifest.get("kind")))
+    elif is_standing(work) and manifest:
+        yield labels_of(work)[wire.STANDING_WORK], key_of(manifest)
+
+
+def _binding_topics(binding: Json) -> Iterator[Hashable]:
+    """A binding is found by its template's type, by the bindings that it depends on, and by its troubles."""
+    dependencies = dependencies_of(binding)
+    yield from (("type", each["apiVersion"], each["kind"]) for each in (binding["spec"]["resource"], *dependencies))
+    yield from (("needs", Key(each["namespace"], binding_name(each["kind"], each["name"]))) for each in dependencies)
+    yield from (("trouble", type_) for type_ in troubles(binding))
+
+
+def troubles(binding: Json) -> list[str]:
+    """The types of the conditions that say that something is wrong."""
+    conditions = dig(binding, "status", "conditions", default=())
+    return [each["type"] for each in conditions if TROUBLES.get(each["type"]) == each["status"]]
+
+
+def _own_report(report: Json) -> Json | None:
+    """A Pull agent writes in its own namespace, and must not speak for another cluster by naming a report after it."""
+    key = key_of(report)
+    return without_managed_fields(report) if key.namespace == execution_namespace(key.name) else None

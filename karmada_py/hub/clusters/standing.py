@@ -1,0 +1,135 @@
+"""What goes to members with no policy: every namespace, and each static assignment of a FederatedResourceQuota."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+
+from karmada_py.api import kinds, names, wire
+from karmada_py.api.kinds import Kind
+from karmada_py.api.objects import Json, Key, dig, is_deleting, key_of, labels_of
+from karmada_py.api.quantity import format_amount
+from karmada_py.errors import KarmadaError
+from karmada_py.hub.clusters.departure import delete_works, is_standing
+from karmada_py.hub.context import HubContext
+from karmada_py.hub.registration.records import new_object
+from karmada_py.hub.twins import Twins
+from karmada_py.placement.fleet import Change
+from karmada_py.runtime.controller import Controller
+from karmada_py.runtime.informer import Handler, wait_synced
+from karmada_py.runtime.process import run_together
+from karmada_py.workloads.overrides import Overrides
+from karmada_py.workloads.registry import Interpreters
+from karmada_py.workloads.render import Destination, Renderer, manifest_of, updated_work
+
+_NAMESPACE, _QUOTA = kinds.NAMESPACE, kinds.FEDERATED_RESOURCE_QUOTA
+_USAGE_SECONDS = 0.5
+
+
+def is_propagated(namespace: Json) -> bool:
+    name = namespace["metadata"]["name"]
+    opted_out = labels_of(namespace).get(wire.SKIP_NAMESPACE_PROPAGATION) == "true"
+    return not (name == "default" or names.is_reserved_namespace(name) or opted_out)
+
+
+class StandingWorks:
+    def __init__(self, context: HubContext) -> None:
+        self._client = context.client
+        self._state = context.state
+        self._policies = Twins(context.client, kinds.OVERRIDE_POLICY, kinds.CLUSTER_OVERRIDE_POLICY)
+        self._renderer = Renderer(Interpreters(), Overrides())
+        self._controller = Controller[tuple[Kind, Key]]("standing-works", self._reconcile)
+
+    async def run(self) -> None:
+        await run_together(*(informer.run() for informer in self._policies.informers), self._control())
+
+    async def _control(self) -> None:
+        await wait_synced(*self._policies.informers)
+        self._policies.subscribe(self._override_changed)
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._state.namespaces.subscribe(self._adding(_NAMESPACE)))
+            stack.callback(self._state.quotas.subscribe(self._adding(_QUOTA)))
+            stack.callback(self._state.works.subscribe(self._work_changed))
+            stack.callback(self._state.on_fleet_change(self._fleet_changed))
+            await self._controller.run()
+
+    def _adding(self, kind: Kind) -> Handler[Json]:
+        return lambda key, old, new: self._controller.add((kind, key))
+
+    def _add_all(self, wanted: Callable[[Key], bool] = lambda key: True) -> None:
+        for cache in (self._state.namespaces, self._state.quotas):
+            for key in filter(wanted, cache.keys()):
+                self._controller.add((cache.kind, key))
+
+    def _override_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        self._renderer.overrides.set(key, new)
+        self._add_all(lambda each: key.namespace in ("", each.namespace))
+
+    def _work_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
+        work = new or old or {}
+        if is_standing(work) and (manifest := manifest_of(work)):
+            self._controller.add(
+                (_QUOTA if labels_of(work)[wire.STANDING_WORK] == _QUOTA.kind else _NAMESPACE, key_of(manifest))
+            )
+
+    def _fleet_changed(self, change: Change) -> None:
+        if change.cluster:
+            self._add_all()
+        for key in self._state.quotas.keys() if change.namespace else ():
+            if key.namespace == change.namespace:
+                self._controller.add_after((_QUOTA, key), _USAGE_SECONDS)
+
+    async def _reconcile(self, item: tuple[Kind, Key]) -> None:
+        kind, key = item
+        source = (self._state.namespaces if kind == _NAMESPACE else self._state.quotas).get(key)
+        works = [work for each in self._state.works_by[kind.kind, key] if (work := self._state.works.get(each))]
+        if source is None:
+            if not all(map(is_deleting, works)) and await self._client.get(kind, key.name, key.namespace) is None:
+                await delete_works(self._client, works)
+        elif kind == _QUOTA:
+            await self._sync_quota(source, works)
+        elif is_propagated(source) and not is_deleting(source):
+            await self._send(dict.fromkeys(self._state.fleet.clusters, source), kind)
+
+    async def _sync_quota(self, quota: Json, works: list[Json]) -> None:
+        key, spec = key_of(quota), quota["spec"]
+        parts = {
+            each["clusterName"]: new_object(kinds.RESOURCE_QUOTA, key.name, key.namespace, spec={"hard": each["hard"]})
+            for each in spec.get("staticAssignments") or ()
+        }
+        by_cluster = {names.cluster_of_namespace(key_of(work).namespace) or "": work for work in works}
+        await delete_works(self._client, [work for cluster, work in by_cluster.items() if cluster not in parts])
+        await self._send(parts, _QUOTA)
+        used = self._state.fleet.quota_used(key.namespace)
+        status = {
+            "overall": spec["overall"],
+            "overallUsed": {name: format_amount(name, used.get(name, 0)) for name in spec["overall"]},
+        }
+        if reports := [
+            {
+                "clusterName": cluster,
+                **{field: entry["status"][field] for field in ("hard", "used") if field in entry["status"]},
+            }
+            for cluster in sorted(parts)
+            for entry in dig(by_cluster.get(cluster), "status", "manifestStatuses", default=())
+            if entry.get("status")
+        ]:
+            status["aggregatedStatus"] = reports
+        if status != quota.get("status"):
+            self._state.quotas.observe(
+                await self._client.update(_QUOTA, {**quota, "status": status}, subresource="status")
+            )
+
+    async def _send(self, objects: Mapping[str, Json], stems_from: Kind) -> None:
+        failure: KarmadaError | None = None
+        for name, obj in objects.items():
+            if (view := self._state.fleet.clusters.get(name)) is None or view.deleting:
+                continue
+            try:
+                wanted = self._renderer.standing_work(obj, Destination(view.identity), stems_from=stems_from.kind)
+                if (existing := self._state.works.get(key_of(wanted))) is None:
+                    self._state.works.observe(await self._client.create(kinds.WORK, wanted))
+                elif is_standing(existing) and not is_deleting(existing) and (update := updated_work(existing, wanted)):
+                    self._state.works.observe(await self._client.update(kinds.WORK, update))
+            except KarmadaError as error:  # The other clusters still get theirs.
+                failure = error
+        if failure:
+            raise failure

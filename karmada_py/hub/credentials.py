@@ -1,0 +1,48 @@
+"""Reaching a Push member with the credential that `join` stored on the hub."""
+
+import base64
+
+from karmada_py.api import kinds
+from karmada_py.api.objects import Json, dig
+from karmada_py.errors import InputError, RefusedError, UnreachableError
+from karmada_py.hub.registration.records import PUSH, checked_endpoint
+from karmada_py.kube import Client, Connection, Credentials
+
+
+async def get_cluster(hub: Client, name: str) -> Json:
+    if (cluster := await hub.get(kinds.CLUSTER, name)) is None:
+        raise InputError(f"there is no cluster named {name}; `kubectl get clusters` lists them")
+    return cluster
+
+
+async def _secret_values(hub: Client, cluster: Json) -> dict[str, bytes]:
+    reference = dig(cluster, "spec", "secretRef")
+    secret = await hub.get(kinds.SECRET, reference["name"], reference["namespace"]) if reference else None
+    return {key: base64.b64decode(value) for key, value in dig(secret, "data", default={}).items()}
+
+
+async def member_connection(hub: Client, cluster: Json) -> Connection:
+    """The token is read afresh whenever the client asks, so it can be rotated. A missing one fails each request."""
+    spec, values = cluster["spec"], await _secret_values(hub, cluster)
+
+    async def credentials() -> Credentials:
+        if not (token := (await _secret_values(hub, cluster)).get("token")):
+            raise UnreachableError("the Secret that spec.secretRef names is missing, or has no token")
+        return Credentials.bearer(token.decode(errors="replace"))
+
+    return Connection(
+        server=checked_endpoint(spec.get("apiEndpoint") or ""),
+        credentials=credentials,
+        ca_pem=values.get("caBundle", b""),
+        insecure=bool(spec.get("insecureSkipTLSVerification")),
+        server_name=values.get("serverName", b"").decode(errors="replace"),
+        proxy=values.get("proxyURL", b"").decode(errors="replace") or spec.get("proxyURL") or "",
+        proxy_headers=spec.get("proxyHeader") or {},
+    )
+
+
+async def connect_member(hub: Client, cluster: Json) -> Client:
+    name = cluster["metadata"]["name"]
+    if cluster["spec"]["syncMode"] != PUSH:
+        raise RefusedError(f"{name} is a Pull member, which the hub cannot reach")
+    return Client(await member_connection(hub, cluster), target=name)

@@ -1,0 +1,1 @@
+"""Everyday commands on a running fleet: `get`, `top`, `cordon`, `taint` and `promote`."""

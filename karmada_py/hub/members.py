@@ -1,0 +1,101 @@
+"""The `members` role: one per-member unit for each Push cluster, restarted when the way to reach it changes."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from dataclasses import replace
+
+from karmada_py.api import kinds, wire
+from karmada_py.api.conditions import condition, with_condition
+from karmada_py.api.objects import Json, Key, dig
+from karmada_py.errors import InputError
+from karmada_py.hub.context import HubContext
+from karmada_py.hub.credentials import member_connection
+from karmada_py.hub.registration.records import PUSH
+from karmada_py.kube import Client, Connection
+from karmada_py.member.link import Link
+from karmada_py.member.unit import run_member
+from karmada_py.runtime.controller import Controller
+
+log = logging.getLogger(__name__)
+
+_REQUEST_SECONDS = 15.0
+_RECHECK_SECONDS = 10.0  # For a new CA in the Secret. Watching Secrets would mean caching all of them.
+
+
+async def run(context: HubContext) -> None:
+    await _Members(context).run()
+
+
+class _Members:
+    def __init__(self, context: HubContext) -> None:
+        self._context = context
+        self._units: dict[str, tuple[object, Connection, asyncio.Task[None]]] = {}
+        self._controller = Controller[str]("members", self._reconcile)
+        self._tasks = asyncio.TaskGroup()
+
+    async def run(self) -> None:
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._context.state.clusters.subscribe(self._cluster_changed))
+            async with self._tasks:
+                await self._controller.run()
+
+    def _cluster_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        if dig(old, "spec") != dig(new, "spec"):
+            self._controller.add(key.name)
+
+    async def _reconcile(self, name: str) -> float | None:
+        cluster = self._context.state.clusters.get(Key("", name))
+        if cluster is None or cluster["spec"]["syncMode"] != PUSH:
+            await self._stop(name)
+            return None
+        try:
+            connection = await member_connection(self._context.client, cluster)
+        except InputError as error:
+            await self._stop(name)
+            await self._report_unusable(cluster, f"spec.apiEndpoint: {error}")
+            return None
+        if name in self._units:
+            uid, running, task = self._units[name]
+            # While the Secret is briefly missing, the unit keeps the CA that it has.
+            same = (
+                replace(connection, credentials=running.credentials, ca_pem=connection.ca_pem or running.ca_pem)
+                == running
+            )
+            if same and uid == (cluster["metadata"]["uid"], cluster["spec"].get("secretRef")) and not task.done():
+                return _RECHECK_SECONDS
+            await self._stop(name)
+        identity = (cluster["metadata"]["uid"], cluster["spec"].get("secretRef"))
+        self._units[name] = (identity, connection, self._tasks.create_task(self._serve(name, connection)))
+        return _RECHECK_SECONDS
+
+    async def _serve(self, name: str, connection: Connection) -> None:
+        context, state = self._context, self._context.state
+        try:
+            async with Client(connection, target=name, timeout=_REQUEST_SECONDS) as member:
+                await run_member(
+                    Link(
+                        name=name,
+                        hub=context.client,
+                        member=member.fenced(context.client.fence),
+                        works=state.works,
+                        clusters=state.clusters,
+                        reports=state.reports,
+                        settings=context.settings.member,
+                    )
+                )
+        except Exception:  # Whatever one member provokes, the others carry on.
+            log.exception("a member's unit failed, and will be restarted", extra={"cluster": name})
+
+    async def _stop(self, name: str) -> None:
+        if unit := self._units.pop(name, None):
+            unit[2].cancel()
+            await asyncio.wait([unit[2]])
+
+    async def _report_unusable(self, cluster: Json, problem: str) -> None:
+        before = dig(cluster, "status", "conditions")
+        after = with_condition(before, condition(wire.READY, False, "ClusterNotReachable", problem), time.time())
+        if after != before:
+            status = {**cluster.get("status", {}), "conditions": after}
+            await self._context.client.update(kinds.CLUSTER, {**cluster, "status": status}, subresource="status")

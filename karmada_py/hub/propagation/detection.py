@@ -1,0 +1,132 @@
+"""What a template's binding should say, before it is placed: its policy, its needs, and who depends on it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from karmada_py.api import kinds, wire
+from karmada_py.api.names import depended_by_label
+from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, is_deleting, key_of, labels_of
+from karmada_py.errors import KarmadaError
+from karmada_py.hub.propagation.eviction import tasks_of
+from karmada_py.hub.propagation.sources import Sources
+from karmada_py.hub.state import HubState
+from karmada_py.placement.bindings import bare_binding, binding_key, build_binding, shares_of, with_annotation
+from karmada_py.placement.claims import claim_of, is_lazy, template_digest, with_claim
+from karmada_py.workloads.registry import interpreting
+from karmada_py.workloads.render import manifest_of
+
+
+class Draft(NamedTuple):
+    template: Json  # With the marks that it should carry.
+    policy: Json | None
+    binding: Json | None = None  # None if it should have none yet.
+    frozen: str = ""  # Why the placement and the Works must stay as they are, if they must.
+
+
+class Detector:
+    def __init__(self, state: HubState, sources: Sources) -> None:
+        self._state = state
+        self._sources = sources
+
+    def draft(self, template: Json, stored: Json | None, works: Mapping[str, Json]) -> Draft:
+        policy = self._sources.policies.claimant(template, claim_of(stored) if stored else None)
+        parents = self._parents(binding_key(template), stored)
+        if stored is None and policy and (awaited := _awaited_digest(template, policy)):
+            if not parents:
+                return Draft(with_claim(template, policy, awaits=awaited), policy)
+            policy = None
+        claimed = with_claim(template, policy)
+        if stored is None and policy is None and not parents:
+            return Draft(claimed, None)
+        try:
+            previous = stored or self._recovered(template, works)
+            binding, frozen = self._binding(template, policy, previous, is_new=stored is None, is_needed=bool(parents))
+        except KarmadaError as error:
+            return Draft(claimed, policy, with_claim(stored or bare_binding(template, None), policy), str(error))
+        return Draft(claimed, policy, _required_by(binding, parents), frozen)
+
+    def _binding(
+        self, template: Json, policy: Json | None, previous: Json | None, *, is_new: bool, is_needed: bool
+    ) -> tuple[Json, str]:
+        has_policy = previous is not None and not is_new and "placement" in previous["spec"]
+        if previous and has_policy and (policy is None or is_lazy(policy)):
+            if annotations_of(previous).get(wire.TEMPLATE_DIGEST) == template_digest(template):
+                return with_claim(previous, policy), ""
+            if policy is None and not is_needed:
+                return with_claim(previous, None), "No policy claims the template, so its changes are not propagated."
+        if policy is None:
+            return with_claim(bare_binding(template, previous), None), ""
+        interpreter = self._sources.interpreters.get(template)
+        return build_binding(template, policy, interpreter, previous, self._sources.priority_for(policy)), ""
+
+    def _recovered(self, template: Json, works: Mapping[str, Json]) -> Json | None:
+        """If a binding was deleted and its template was not, its Works still say where everything is."""
+        copies = {
+            cluster: manifest
+            for cluster, work in sorted(works.items())
+            if not is_deleting(work) and (manifest := manifest_of(work)) and is_copy_of(template, work)
+        }
+        if not copies:
+            return None
+        binding, interpreter = bare_binding(template, None), self._sources.interpreters.get(template)
+        if claim_of(template):
+            with interpreting(template):
+                counts = {cluster: interpreter.replicas(manifest) for cluster, manifest in copies.items()}
+            binding["spec"]["clusters"] = [
+                {"name": name} | ({"replicas": n} if n else {}) for name, n in counts.items()
+            ]
+        if (template["apiVersion"], template["kind"]) == kinds.JOB[:2] and dig(template, "spec", "completions"):
+            parts = {cluster: dig(manifest, "spec", "completions") for cluster, manifest in copies.items()}
+            return with_annotation(binding, wire.JOB_COMPLETIONS, canonical_json(parts))
+        return binding
+
+    def _parents(self, key: Key, stored: Json | None) -> list[Json]:
+        """The bindings that need this one. One that is being recreated is stood in for by what it last needed."""
+        parents = {
+            each: parent for each in self._state.bindings_by["needs", key] if (parent := self._state.bindings.get(each))
+        }
+        for entry in dig(stored, "spec", "requiredBy", default=()):
+            each = Key(entry.get("namespace", ""), entry["name"])
+            works = (self._state.works.get(work) for work in self._state.works_by[each])
+            if stored and each not in self._state.bindings and any(work and not is_deleting(work) for work in works):
+                parents[each] = {
+                    "metadata": each._asdict(),
+                    "spec": {**stored["spec"], "clusters": entry.get("clusters")},
+                }
+        return [parents[each] for each in sorted(parents)]
+
+
+def is_copy_of(template: Json, work: Json) -> bool:
+    """False for a Work left by an earlier object of the same name."""
+    uid = template["metadata"]["uid"]
+    return bool(annotations_of(manifest_of(work) or {}).get(wire.TEMPLATE_UID, uid) == uid)
+
+
+def _awaited_digest(template: Json, policy: Json) -> str:
+    """A Lazy policy that finds a template already there waits for its next change."""
+    if not is_lazy(policy):
+        return ""
+    digest = template_digest(template)
+    if claim_of(template):
+        return digest if annotations_of(template).get(wire.AWAITS_CHANGE) == digest else ""
+    return digest if template["metadata"]["creationTimestamp"] < policy["metadata"]["creationTimestamp"] else ""
+
+
+def _required_by(binding: Json, parents: list[Json]) -> Json:
+    if not parents and "requiredBy" not in binding["spec"]:
+        return binding
+    spec = {field: value for field, value in binding["spec"].items() if field != "requiredBy"}
+    labels = {key: value for key, value in labels_of(binding).items() if not key.startswith(wire.DEPENDED_BY_PREFIX)}
+    for parent in parents:
+        key, label = key_of(parent), depended_by_label(key_of(parent))
+        # A copy that is being evicted still runs, and still needs what it needed.
+        clusters = sorted({*shares_of(parent), *(task["fromCluster"] for task in tasks_of(parent))})
+        spec.setdefault("requiredBy", []).append({**key._asdict(), "clusters": [{"name": name} for name in clusters]})
+        labels[label] = labels_of(parent).get(wire.BINDING.id_label) or labels_of(binding).get(label, "")
+    if parents and "placement" not in spec:
+        overwrite = any(parent["spec"].get("conflictResolution") == "Overwrite" for parent in parents)
+        spec["conflictResolution"] = "Overwrite" if overwrite else "Abort"
+        spec["preserveResourcesOnDeletion"] = any(
+            parent["spec"].get("preserveResourcesOnDeletion") for parent in parents
+        )
+    return {**binding, "metadata": {**binding["metadata"], "labels": labels}, "spec": spec}

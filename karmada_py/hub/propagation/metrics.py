@@ -1,0 +1,44 @@
+"""The propagation role's metrics. Those without our prefix have Karmada's names, so that its alerts carry over."""
+
+from functools import cache
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from karmada_py.placement.decision import Decision
+
+_SECONDS = (0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
+
+SCHEDULE_ATTEMPTS = Counter(
+    "karmada_scheduler_schedule_attempts_total", "Attempts to schedule a binding.", ["result", "schedule_type"]
+)
+SCHEDULING_SECONDS = Histogram(
+    "karmada_scheduler_e2e_scheduling_duration_seconds",
+    "Time to decide on a binding and write the decision.",
+    ["result", "schedule_type"],
+    buckets=_SECONDS,
+)
+INCOMING = Counter("karmada_scheduler_queue_incoming_bindings_total", "Bindings queued, by cause.", ["event"])
+PENDING = Gauge("scheduler_pending_bindings", "Bindings that wait for their turn, for room or for a retry.", ["queue"])
+POLICY_APPLY_ATTEMPTS = Counter("policy_apply_attempts_total", "Attempts to apply a policy to a template.", ["result"])
+WORK_SYNC_SECONDS = Histogram(
+    "binding_sync_work_duration_seconds", "Time to bring a binding's Works up to date.", ["result"], buckets=_SECONDS
+)
+EVICTIONS = Counter("karmada_py_evictions_total", "Times that a workload began to leave a cluster.", ["reason"])
+EVICTIONS_PAUSED = Gauge("karmada_py_evictions_paused", "1 while most clusters look dead and failover is held back.")
+TROUBLED_BINDINGS = Gauge("karmada_py_troubled_bindings", "Bindings whose condition reports trouble.", ["condition"])
+PROPAGATION_SECONDS = Histogram(
+    "karmada_py_propagation_seconds",
+    "Time from a change to a binding's Works until every member has applied them.",
+    buckets=(0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60),
+)
+
+incoming = cache(INCOMING.labels)
+
+
+def count_attempt(decision: Decision, seconds: float) -> None:
+    labels = (
+        "scheduled" if decision.scheduled else "error",
+        "ScaleSchedule" if decision.trigger == "ReplicasChanged" else "ReconcileSchedule",
+    )
+    SCHEDULE_ATTEMPTS.labels(*labels).inc()
+    SCHEDULING_SECONDS.labels(*labels).observe(seconds)

@@ -1,0 +1,94 @@
+"""A policy's own object: its permanent id, its finalizer, and a status that says what it has matched."""
+
+import contextlib
+import time
+
+from karmada_py.api import wire
+from karmada_py.api.conditions import condition, stamp
+from karmada_py.api.objects import Json, Key, dig, is_deleting, labels_of
+from karmada_py.hub.context import HubContext
+from karmada_py.hub.propagation.sources import Sources
+from karmada_py.hub.propagation.summary import ignored_fields
+from karmada_py.hub.propagation.templates import TemplateType
+from karmada_py.kube import NotFoundError
+from karmada_py.placement.claims import policy_id
+from karmada_py.runtime.controller import Controller
+from karmada_py.workloads.selection import selectors_of
+
+_DEBOUNCE_SECONDS = 2.0
+
+
+class PolicyKeeper:
+    def __init__(self, context: HubContext, sources: Sources, *, like_karmada: bool) -> None:
+        self._client = context.client
+        self._sources = sources
+        self._stored = sources.stored_policies
+        self._like_karmada = like_karmada
+        self._controller = Controller[Key]("policies", self._reconcile, workers=2)
+
+    async def run(self) -> None:
+        self._stored.subscribe(lambda key, old, new: self._controller.add(key))
+        self._sources.priorities.subscribe(lambda *_: self._add_all())
+        self._sources.templates.on_settled.append(lambda _: self._add_all())
+        self._sources.templates.on_claims_changed = self._claims_changed
+        await self._controller.run()
+
+    def _add_all(self) -> None:
+        for key in self._stored.keys():  # noqa: SIM118
+            self._controller.add(key)
+
+    def _claims_changed(self, key: Key) -> None:
+        self._controller.add_after(key, 0.05 if is_deleting(self._stored.get(key) or {}) else _DEBOUNCE_SECONDS)
+
+    async def _reconcile(self, key: Key) -> None:
+        if (policy := self._stored.get(key)) is None:
+            return
+        marks, templates = wire.policy_marks(key.namespace), self._sources.templates
+        finalizers = policy["metadata"].get("finalizers", [])
+        if is_deleting(policy):
+            # Claims that are not cached yet lose their marks when they are.
+            if marks.finalizer in finalizers and not templates.count_claimed(key):
+                with contextlib.suppress(NotFoundError):
+                    await self._patch(
+                        key, policy, {"finalizers": [each for each in finalizers if each != marks.finalizer]}
+                    )
+            return
+        if marks.finalizer not in finalizers or marks.id_label not in labels_of(policy):
+            metadata = {
+                "labels": {marks.id_label: policy_id(policy)},
+                "finalizers": list({*finalizers, marks.finalizer}),
+            }
+            self._stored.observe(await self._patch(key, policy, metadata))
+            return
+        types = sorted({TemplateType(*selector[:2]) for selector in selectors_of(policy)})
+        if all(map(templates.knows, types)) and (status := self._status(key, policy, types)) != policy.get("status"):
+            self._stored.observe(
+                await self._client.update(marks.kind, {**policy, "status": status}, subresource="status")
+            )
+
+    def _status(self, key: Key, policy: Json, types: list[TemplateType]) -> Json:
+        templates = self._sources.templates
+        if unserved := ", ".join(" ".join(each) for each in types if not templates.serves(each)):
+            conditions = [
+                condition(
+                    wire.SELECTORS_SERVED,
+                    False,
+                    "KindNotServed",
+                    f"The hub cannot propagate {unserved}: no such kind is served.",
+                )
+            ]
+        else:
+            conditions = [condition(wire.SELECTORS_SERVED, True, "Served", "Every selected kind is served.")]
+        if ignored := ignored_fields(
+            policy, priority=self._sources.priority_for(policy), like_karmada=self._like_karmada
+        ):
+            conditions.append(condition(wire.FIELDS_IGNORED, True, "NotHonoured", " ".join(ignored)))
+        return {
+            "observedGeneration": policy["metadata"]["generation"],
+            "matched": templates.count_claimed(key),
+            "conditions": stamp(conditions, dig(policy, "status", "conditions"), time.time()),
+        }
+
+    async def _patch(self, key: Key, policy: Json, metadata: Json) -> Json:
+        patch = {"metadata": {"resourceVersion": policy["metadata"]["resourceVersion"], **metadata}}
+        return await self._client.patch(self._stored.kind(key), key.name, key.namespace, patch)

@@ -1,0 +1,59 @@
+"""The only way by which every copy of a workload goes: its template is deleted, and the server itself says so."""
+
+import contextlib
+from collections.abc import Mapping
+
+from karmada_py.api import wire
+from karmada_py.api.objects import Json, Key, dig, is_deleting
+from karmada_py.hub.clusters.departure import delete_works
+from karmada_py.hub.context import HubContext
+from karmada_py.hub.propagation.detection import is_copy_of
+from karmada_py.hub.propagation.templates import TemplateRef, Templates
+from karmada_py.kube import NotFoundError
+
+_RECHECK_SECONDS = 0.5
+
+
+async def remove(
+    context: HubContext,
+    templates: Templates,
+    key: Key,
+    ref: TemplateRef,
+    binding: Json | None,
+    works: Mapping[str, Json],
+) -> float | None:
+    """For a binding that is being deleted, or a binding or Works whose template the cache lacks."""
+    client, kind, marks = context.client, context.state.bindings.kind(key), wire.binding_marks(key.namespace)
+    if binding is None and all(map(is_deleting, works.values())):
+        return None
+    if (
+        binding
+        and not is_deleting(binding)
+        and not (templates.serves(ref.type) and dig(binding, "metadata", "ownerReferences"))
+    ):
+        return None  # Orphaned on purpose, or its kind is not served just now.
+    template = await templates.fetch(ref)
+    if template and "orphan" in dig(template, "metadata", "finalizers", default=()):
+        return None
+    uid = dig(binding, "spec", "resource", "uid")
+    alive = template is not None and not is_deleting(template) and uid in (None, template["metadata"]["uid"])
+    if not alive:
+        # Works that are a live namesake's belong to its own binding, which is yet to be made.
+        await delete_works(
+            client, [w for w in works.values() if not template or is_deleting(template) or not is_copy_of(template, w)]
+        )
+    if binding is None or (alive and not is_deleting(binding)):
+        return _RECHECK_SECONDS if alive else None
+    metadata = binding["metadata"]
+    if not is_deleting(binding):
+        await client.delete(kind, key.name, key.namespace, uid=metadata["uid"])
+    elif marks.finalizer in metadata.get("finalizers", ()):
+        others = [each for each in metadata["finalizers"] if each != marks.finalizer]
+        with contextlib.suppress(NotFoundError):
+            await client.patch(
+                kind,
+                key.name,
+                key.namespace,
+                {"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": others}},
+            )
+    return None

@@ -1,0 +1,131 @@
+"""Writes statuses, as few times as it can: while members are about to answer, the write waits for them."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from karmada_py.api import wire
+from karmada_py.api.conditions import find_condition, is_true
+from karmada_py.api.objects import Json, Key, dig, key_of
+from karmada_py.errors import KarmadaError
+from karmada_py.hub.context import HubContext
+from karmada_py.hub.propagation import metrics, summary
+from karmada_py.hub.propagation.copies import Copy
+from karmada_py.hub.propagation.detection import Draft
+from karmada_py.hub.propagation.placer import Placed
+from karmada_py.hub.propagation.sources import Sources
+from karmada_py.kube import InvalidError
+from karmada_py.placement.bindings import shares_of
+
+log = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 5.0
+
+
+@dataclass
+class _Unwritten:
+    uid: str
+    scheduling: Json
+    decided: bool
+
+
+class Reporter:
+    def __init__(self, context: HubContext, sources: Sources, *, like_karmada: bool) -> None:
+        self._context = context
+        self._sources = sources
+        self._like_karmada = like_karmada
+        self._unwritten: dict[Key, _Unwritten] = {}
+        self._awaited_since: dict[Key, float] = {}
+
+    def forget(self, key: Key) -> None:
+        self._unwritten.pop(key, None)
+        self._awaited_since.pop(key, None)
+
+    def with_latest_status(self, binding: Json) -> Json:
+        """The scheduler must see what it has said, whether or not that is written yet."""
+        unwritten = self._unwritten.get(key_of(binding))
+        return (
+            {**binding, "status": unwritten.scheduling}
+            if unwritten and unwritten.uid == binding["metadata"]["uid"]
+            else binding
+        )
+
+    def remember(self, binding: Json, placed: Placed, now: float) -> None:
+        key = key_of(binding)
+        decided = bool(placed.decision and placed.decision.trigger and placed.decision.scheduled)
+        decided |= key in self._unwritten and self._unwritten[key].decided
+        self._unwritten[key] = _Unwritten(binding["metadata"]["uid"], summary.scheduling_status(placed, now), decided)
+
+    async def report(
+        self, draft: Draft, template: Json, binding: Json, placed: Placed, copies: Mapping[str, Copy], now: float
+    ) -> float | None:
+        """Follows `remember`. Returns when to be called again, if it is waiting."""
+        key = key_of(binding)
+        if any(copy.awaited for copy in copies.values()):
+            deadline = self._awaited_since.setdefault(key, now) + _PATIENCE_SECONDS
+            if now < deadline and not placed.failure and not _misleads(binding, copies):
+                return deadline
+        elif (since := self._awaited_since.pop(key, None)) is not None:
+            metrics.PROPAGATION_SECONDS.observe(now - since)
+
+        problem = draft.frozen or await self._write_template_status(template, copies)
+        priority = dig(binding, "spec", "schedulePriority", "priority")
+        ignored = summary.ignored_fields(draft.policy, priority=priority, like_karmada=self._like_karmada)
+        unwritten = self._unwritten[key]
+        status = summary.binding_status(
+            {**binding, "status": unwritten.scheduling}, placed, copies, problem, ignored, now
+        )
+        if status != binding.get("status", {}):
+            bindings = self._context.state.bindings
+            bindings.observe(
+                await self._context.client.update(
+                    bindings.kind(key), {**binding, "status": status}, subresource="status"
+                )
+            )
+            self._announce(
+                template,
+                binding,
+                {"status": status},
+                decided=unwritten.decided,
+                failed=any(c.failed for c in copies.values()) or bool(problem),
+            )
+        del self._unwritten[key]
+        return None
+
+    async def _write_template_status(self, template: Json, copies: Mapping[str, Copy]) -> str:
+        """Returns what went wrong, if trying again would not help."""
+        try:
+            status = summary.template_status(template, self._sources.interpreters.get(template), copies)
+        except KarmadaError as error:
+            return str(error)
+        try:
+            if status is not None:
+                await self._sources.templates.write_status(template, status)
+        except InvalidError as error:
+            return f"The hub refused the combined status: {error}"
+        return ""
+
+    def _announce(self, template: Json, before: Json, after: Json, *, decided: bool, failed: bool) -> None:
+        """One event, on the template, for each thing that has changed for the user."""
+        events = self._context.events
+        if decided:
+            shares = ", ".join(f"{name}={count}" if count else name for name, count in shares_of(before).items())
+            events.normal(template, "ScheduleBindingSucceed", f"Placed in {shares}.")
+        warnings = {
+            (wire.SCHEDULED, "False"): "ScheduleBindingFailed",
+            (wire.EVICTION_BLOCKED, "True"): wire.EVICTION_BLOCKED,
+            (wire.REPLICAS_STUCK, "True"): wire.REPLICAS_STUCK,
+            (wire.EVICTING, "True"): "EvictWorkloadFromCluster",
+            **({(wire.FULLY_APPLIED, "False"): "SyncWorkFailed"} if failed else {}),
+        }
+        for (type_, bad), reason in warnings.items():
+            old, new = find_condition(before, type_) or {}, find_condition(after, type_) or {}
+            telling = "message" if type_ == wire.FULLY_APPLIED else "reason"
+            if new.get("status") == bad and (old.get("status"), old.get(telling)) != (bad, new[telling]):
+                (events.normal if type_ == wire.EVICTING else events.warning)(template, reason, new["message"])
+
+
+def _misleads(binding: Json, copies: Mapping[str, Copy]) -> bool:
+    """Whether the stored status says "fully applied" of other targets than today's."""
+    described = {each["clusterName"] for each in dig(binding, "status", "aggregatedStatus", default=())}
+    return is_true(binding, wire.FULLY_APPLIED) and described != copies.keys()

@@ -1,0 +1,205 @@
+"""Caches of the kinds that users propagate, started on demand, also for a CRD that is installed later."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from karmada_py.api import kinds, names, wire
+from karmada_py.api.kinds import Kind, group_of
+from karmada_py.api.objects import Json, Key, key_of, labels_of
+from karmada_py.kube import Client, resolve_kind
+from karmada_py.kube.discovery import has_status_subresource
+from karmada_py.placement.claims import claim_of
+from karmada_py.runtime.controller import Controller
+from karmada_py.runtime.informer import Handler, Index, ObjectInformer, without_managed_fields
+
+_RECHECK_SECONDS = 60.0
+_DISCOVERY_LAG_SECONDS = 1.0  # Discovery can trail a CRD's own status.
+
+
+class TemplateType(NamedTuple):
+    api_version: str
+    kind: str
+
+
+class TemplateRef(NamedTuple):
+    type: TemplateType
+    key: Key
+
+    @classmethod
+    def of(cls, obj: Json) -> "TemplateRef":
+        return cls(TemplateType(obj["apiVersion"], obj["kind"]), key_of(obj))
+
+    @classmethod
+    def named_by(cls, reference: Json) -> "TemplateRef":
+        """From a mapping with `apiVersion`, `kind`, `name` and perhaps `namespace`."""
+        key = Key(reference.get("namespace") or "", reference["name"])
+        return cls(TemplateType(reference["apiVersion"], reference["kind"]), key)
+
+    @property
+    def binding(self) -> Key:
+        return Key(self.key.namespace, names.binding_name(self.type.kind, self.key.name))
+
+
+@dataclass
+class _Watch:
+    informer: ObjectInformer
+    by_claim: Index[Json]
+    by_namespace: Index[Json]
+    has_status: bool
+    task: asyncio.Task[None]
+
+
+class Templates:
+    """`wanted` says whether a type still needs watching. `on_settled` is told when one becomes known: see `knows`."""
+
+    def __init__(self, client: Client, *, wanted: Callable[[TemplateType], bool]) -> None:
+        self.on_change: Handler[Json] = lambda key, old, new: None
+        self.on_claims_changed: Callable[[Key], None] = lambda policy: None
+        self.on_settled: list[Callable[[TemplateType], None]] = []
+        self._client = client
+        self._wanted = wanted
+        self._watches: dict[TemplateType, _Watch] = {}
+        self._unserved: set[TemplateType] = set()
+        self._by_binding: dict[Key, list[TemplateRef]] = {}
+        self._controller = Controller("template-kinds", self._reconcile, workers=2)
+        self._tasks = asyncio.TaskGroup()
+
+    def knows(self, type_: TemplateType) -> bool:
+        """Whether absence from the cache means absence from the hub. Begins to watch the type if need be."""
+        if watch := self._watches.get(type_):
+            return watch.informer.synced.is_set()
+        if type_ in self._unserved:
+            return True
+        self._controller.add(type_)
+        return False
+
+    def serves(self, type_: TemplateType) -> bool:
+        return type_ in self._watches
+
+    def get(self, ref: TemplateRef) -> Json | None:
+        watch = self._watches.get(ref.type)
+        return watch.informer.get(ref.key) if watch else None
+
+    def sharing_binding(self, binding: Key) -> list[TemplateRef]:
+        """The templates whose binding would have this name. Kinds of one name in two groups can collide."""
+        return sorted(self._by_binding.get(binding, ()))
+
+    def find(self, type_: TemplateType, namespace: str = "", name: str = "") -> Iterator[TemplateRef]:
+        """The cached templates of a type. An empty namespace or name stands for any."""
+        if (watch := self._watches.get(type_)) is None:
+            return
+        if name and (namespace or not watch.informer.kind.namespaced):
+            keys = [key] if (key := Key(namespace, name)) in watch.informer else []
+        else:
+            keys = watch.by_namespace[namespace] if namespace else list(watch.informer.keys())
+        yield from (TemplateRef(type_, key) for key in keys if name in ("", key.name))
+
+    def claimed_by(self, policy: Key) -> list[TemplateRef]:
+        return [TemplateRef(type_, key) for type_, watch in self._watches.items() for key in watch.by_claim[policy]]
+
+    def count_claimed(self, policy: Key) -> int:
+        return sum(watch.by_claim.count(policy) for watch in self._watches.values())
+
+    def recheck(self, kind: str) -> None:
+        """Asks again whether this kind is served, after its CRD changed."""
+        for type_ in (*self._watches, *self._unserved):
+            if type_.kind == kind:
+                self._controller.add(type_)
+                self._controller.add_after(type_, _DISCOVERY_LAG_SECONDS)
+
+    async def fetch(self, ref: TemplateRef) -> Json | None:
+        """Reads past the cache, for a decision to delete."""
+        watch = self._watches.get(ref.type)
+        kind = watch.informer.kind if watch else await resolve_kind(self._client, *ref.type)
+        return await self._client.get(kind, ref.key.name, ref.key.namespace) if kind else None
+
+    async def patch(self, template: Json, patch: Json) -> Json:
+        ref = TemplateRef.of(template)
+        informer = self._watches[ref.type].informer
+        patched = await self._client.patch(informer.kind, ref.key.name, ref.key.namespace, patch)
+        informer.observe(patched)
+        return patched
+
+    async def write_status(self, template: Json, status: Json) -> None:
+        """Does nothing for a kind with no status subresource, where a status write would count as an edit."""
+        watch = self._watches[TemplateRef.of(template).type]
+        if watch.has_status:
+            wanted = {**template, "status": status}
+            watch.informer.observe(await self._client.update(watch.informer.kind, wanted, subresource="status"))
+
+    async def run(self) -> None:
+        async with self._tasks:
+            await self._controller.run()
+
+    async def _reconcile(self, type_: TemplateType) -> float | None:
+        if not self._wanted(type_):
+            self._unserved.discard(type_)
+            self._stop(type_)
+            return None
+        kind = await resolve_kind(self._client, *type_) if _may_propagate(type_) else None
+        if kind is None:
+            self._stop(type_)
+            if type_ not in self._unserved:
+                self._unserved.add(type_)
+                self._settled(type_)
+        elif type_ not in self._watches:
+            self._start(type_, kind, has_status=await has_status_subresource(self._client, kind))
+        return _RECHECK_SECONDS
+
+    def _start(self, type_: TemplateType, kind: Kind, *, has_status: bool) -> None:
+        informer = ObjectInformer(self._client, kind, reduce=_as_template)
+        by_claim = informer.index(lambda template: filter(None, [claim_of(template)]))
+        by_namespace = informer.index(lambda template: [key_of(template).namespace])
+        informer.subscribe(partial(self._changed, type_))
+        task = self._tasks.create_task(self._follow(type_, informer))
+        self._watches[type_] = _Watch(informer, by_claim, by_namespace, has_status, task)
+        self._unserved.discard(type_)
+
+    async def _follow(self, type_: TemplateType, informer: ObjectInformer) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(informer.run())
+            await informer.synced.wait()
+            self._settled(type_)
+
+    def _settled(self, type_: TemplateType) -> None:
+        for handler in self.on_settled:
+            handler(type_)
+
+    def _stop(self, type_: TemplateType) -> None:
+        if watch := self._watches.pop(type_, None):
+            watch.task.cancel()
+            for key, template in watch.informer.items():
+                self._changed(type_, key, template, None)
+
+    def _changed(self, type_: TemplateType, key: Key, old: Json | None, new: Json | None) -> None:
+        ref = TemplateRef(type_, key)
+        if old is None:
+            self._by_binding.setdefault(ref.binding, []).append(ref)
+        elif new is None:
+            self._by_binding[binding := ref.binding].remove(ref)
+            if not self._by_binding[binding]:
+                del self._by_binding[binding]
+        before, after = (claim_of(each) if each else None for each in (old, new))
+        for policy in filter(None, (before, after)) if before != after else ():
+            self.on_claims_changed(policy)
+        self.on_change(key, old, new)
+
+
+def _may_propagate(type_: TemplateType) -> bool:
+    """Bindings of our own bindings and events would breed without end."""
+    own = group_of(type_.api_version).endswith((".karmada.io", kinds.CAPACITY_REPORT.group))
+    return not own and type_ not in (("v1", "Event"), ("events.k8s.io/v1", "Event"))
+
+
+def _as_template(obj: Json) -> Json | None:
+    key = key_of(obj)
+    if (obj["apiVersion"], obj["kind"]) == (kinds.NAMESPACE.api_version, kinds.NAMESPACE.kind):
+        # A namespace goes everywhere with no policy, unless it opts out.
+        if labels_of(obj).get(wire.SKIP_NAMESPACE_PROPAGATION) != "true" or names.is_reserved_namespace(key.name):
+            return None
+    elif names.is_reserved_namespace(key.namespace):
+        return None
+    return without_managed_fields(obj)

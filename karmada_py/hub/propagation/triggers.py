@@ -1,0 +1,128 @@
+"""Which bindings each change can affect. Nothing else is revisited."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, labels_of
+from karmada_py.hub.clusters.departure import binding_of
+from karmada_py.hub.propagation import metrics
+from karmada_py.hub.propagation.sources import Sources
+from karmada_py.hub.propagation.templates import TemplateRef, TemplateType
+from karmada_py.hub.state import HubState
+from karmada_py.placement.bindings import dependencies_of
+from karmada_py.placement.fleet import Change
+from karmada_py.runtime.controller import Controller
+from karmada_py.workloads.selection import selectors_of
+
+_COALESCE_SECONDS = 0.05  # The members of one binding tend to answer together.
+
+
+class Triggers:
+    def __init__(self, state: HubState, sources: Sources, controller: Controller[Key]) -> None:
+        self._state = state
+        self._sources = sources
+        self._templates = sources.templates
+        self._controller = controller
+
+    @contextlib.contextmanager
+    def subscribed(self) -> Iterator[None]:
+        self._templates.on_change = self._template_changed
+        self._templates.on_settled.append(self._type_changed)
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._sources.stored_policies.subscribe(self._policy_changed))
+            stack.callback(self._sources.stored_overrides.subscribe(self._override_changed))
+            stack.callback(self._sources.customizations.subscribe(self._customization_changed))
+            stack.callback(self._sources.definitions.subscribe(self._definition_changed))
+            stack.callback(self._sources.priorities.subscribe(self._priority_changed))
+            stack.callback(self._state.bindings.subscribe(self._binding_changed))
+            stack.callback(self._state.works.subscribe(self._work_changed))
+            stack.callback(self._state.on_fleet_change(self._fleet_changed))
+            yield
+
+    def _add(self, keys: Iterable[Key], cause: str) -> None:
+        for key in keys:
+            self._controller.add(key, (key.namespace, cause == "TemplateChanged"))
+            metrics.incoming(cause).inc()
+
+    def _template_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
+        if old and new and _content(old) == _content(new):
+            return
+        binding = TemplateRef.of(new or old or {}).binding
+        self._add([binding], "TemplateChanged")
+        if not (old and new):
+            self._add(self._state.bindings_by["needs", binding], "DependencyChanged")
+
+    def _type_changed(self, type_: TemplateType) -> None:
+        works = (self._state.works.get(key) for key in self._state.works_by["type", *type_])
+        self._add({key for work in works if work and (key := binding_of(work))}, "KindChanged")
+        self._add(self._state.bindings_by["type", *type_], "KindChanged")
+        self._add((ref.binding for ref in self._templates.find(type_)), "KindChanged")
+
+    def _selected_by(self, *policies: Json | None) -> Iterator[Key]:
+        for selector in (selector for policy in policies if policy for selector in selectors_of(policy)):
+            for ref in self._templates.find(TemplateType(*selector[:2]), selector.namespace, selector.name):
+                if selector.labels is None or selector.labels(labels_of(self._templates.get(ref) or {})):
+                    yield ref.binding
+
+    def _policy_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        if old and new and (old["spec"], is_deleting(old)) == (new["spec"], is_deleting(new)):
+            return
+        for selector in selectors_of(new) if new else ():
+            self._templates.knows(TemplateType(*selector[:2]))
+        self._add({*self._selected_by(new), *(ref.binding for ref in self._templates.claimed_by(key))}, "PolicyChanged")
+
+    def _override_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        if dig(old, "spec") == dig(new, "spec"):
+            return
+        # An earlier override can add the label that this one selects by, so labels do not narrow it down.
+        policies = [policy for policy in (old, new) if policy]
+        if all(policy["spec"].get("resourceSelectors") for policy in policies):
+            selectors = (selector for policy in policies for selector in selectors_of(policy))
+            refs = (
+                ref
+                for each in selectors
+                for ref in self._templates.find(TemplateType(*each[:2]), each.namespace, each.name)
+            )
+            self._add((ref.binding for ref in refs), "OverrideChanged")
+        else:
+            self._add(
+                (each for each in self._state.bindings.keys() if key.namespace in ("", each.namespace)),
+                "OverrideChanged",
+            )
+        if not (old and new):
+            self._add(self._selected_by(*self._sources.policies.awaiting_override(key.name)), "OverrideChanged")
+
+    def _customization_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
+        for target in (each["spec"]["target"] for each in (old, new) if each):
+            self._type_changed(TemplateType(target["apiVersion"], target["kind"]))
+
+    def _definition_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
+        spec = (new or old or {})["spec"]
+        self._templates.recheck(spec["names"]["kind"])
+        for version in spec["versions"]:
+            self._type_changed(TemplateType(f"{spec['group']}/{version['name']}", spec["names"]["kind"]))
+
+    def _priority_changed(self, key: Key, _old: int | None, _new: int | None) -> None:
+        self._add(self._selected_by(*self._sources.policies.using_priority_class(key.name)), "PolicyChanged")
+
+    def _binding_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        if old and new and _content(old) == _content(new) and "status" in new:
+            return
+        self._add([key], "BindingChanged" if old else "BindingAdded")
+        for ref in (
+            TemplateRef.named_by(each) for binding in (old, new) if binding for each in dependencies_of(binding)
+        ):
+            self._templates.knows(ref.type)
+            self._add([ref.binding], "DependentChanged")
+
+    def _work_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
+        if key := binding_of(new or old or {}):
+            self._controller.add_after(key, _COALESCE_SECONDS)
+
+    def _fleet_changed(self, change: Change) -> None:
+        self._add(change.bindings, "ClusterChanged")
+
+
+def _content(obj: Json) -> object:
+    metadata = (obj["metadata"]["uid"], labels_of(obj), annotations_of(obj), is_deleting(obj))
+    return {**obj, "metadata": metadata, "status": None}

@@ -1,0 +1,1 @@
+"""How clusters enter and leave the fleet: `join`, `register` and `unjoin`."""

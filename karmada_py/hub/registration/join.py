@@ -1,0 +1,73 @@
+"""Registering a Push member. The hub gets an account of its own there; the user's credentials are never stored."""
+
+import base64
+import contextlib
+from urllib.parse import urlsplit
+
+from karmada_py.api import kinds, wire
+from karmada_py.api.objects import Json
+from karmada_py.errors import KarmadaError
+from karmada_py.hub.registration.enrolment import admit, cluster_id, ensure_namespace, store
+from karmada_py.hub.registration.member_access import MemberAccess
+from karmada_py.hub.registration.records import (
+    PUSH,
+    ClusterDetails,
+    checked_endpoint,
+    cluster_record,
+    execution_namespace_object,
+    new_object,
+    owned_by,
+)
+from karmada_py.kube import Client, ConflictError, Connection
+
+
+async def join(
+    hub: Client, member: Client, details: ClusterDetails, *, endpoint: str = "", dry_run: bool = False
+) -> Json:
+    """Returns the Cluster. Repeating it updates the record and repairs the account.
+
+    `endpoint` is the member's address as the hub sees it, where that differs from ours.
+    """
+    address = _address(member.connection, checked_endpoint(endpoint or member.connection.server))
+    secret_ref = {"namespace": wire.CLUSTER_NAMESPACE, "name": details.name}
+    record = cluster_record(
+        details, {"syncMode": PUSH, "id": await cluster_id(member), "secretRef": secret_ref, **address}
+    )
+    existing = await admit(hub, record)
+    access = MemberAccess(member, cluster=details.name, hub_id=await cluster_id(hub))
+    await access.check_free()
+    if dry_run:
+        return record
+
+    try:
+        secret = _secret(details.name, await access.grant(), member.connection)
+        await ensure_namespace(hub, execution_namespace_object(details.name))
+    except KarmadaError:
+        if existing is None:
+            with contextlib.suppress(KarmadaError):
+                await access.revoke()
+        raise
+    # The Secret comes first, or the first probe would fail. It replaces another only once the name is ours.
+    with contextlib.suppress(ConflictError):
+        await hub.create(kinds.SECRET, secret)
+    cluster = await store(hub, record)
+    await hub.update(kinds.SECRET, {**secret, "metadata": secret["metadata"] | owned_by(cluster)})
+    return cluster
+
+
+def _address(connection: Connection, endpoint: str) -> Json:
+    """A None removes what an earlier join stored."""
+    has_password = urlsplit(connection.proxy).username is not None  # Such a proxy is named only in the Secret.
+    return {
+        "apiEndpoint": endpoint,
+        "insecureSkipTLSVerification": connection.insecure or None,
+        "proxyURL": None if has_password else connection.proxy or None,
+    }
+
+
+def _secret(name: str, token: str, connection: Connection) -> Json:
+    values = {"token": token.encode(), "caBundle": connection.ca_pem, "serverName": connection.server_name.encode()}
+    if urlsplit(connection.proxy).username is not None:
+        values["proxyURL"] = connection.proxy.encode()
+    data = {key: base64.b64encode(value).decode() for key, value in values.items() if value}
+    return new_object(kinds.SECRET, name, wire.CLUSTER_NAMESPACE, data=data)

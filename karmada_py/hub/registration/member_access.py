@@ -1,0 +1,106 @@
+"""The account through which the hub reaches a Push member.
+
+Everything here is labelled with the hub's id, which is how `unjoin` tells it from what was there before. The ClusterRole
+owns the rest, so the account can remove itself with one request.
+"""
+
+import base64
+
+from karmada_py.api import kinds, wire
+from karmada_py.api.objects import Json, dig, key_of, labels_of
+from karmada_py.errors import RefusedError
+from karmada_py.hub.polling import attempts
+from karmada_py.hub.registration.agent_rights import role_binding
+from karmada_py.hub.registration.enrolment import ensure_namespace
+from karmada_py.hub.registration.records import kind_of, new_object, owned_by
+from karmada_py.kube import Client
+from karmada_py.member.apply.namespaces import foreign_objects
+
+_TOKEN_SECONDS = 30.0
+
+# The hub applies any kind, roles among them, and can grant only the rights that it holds itself.
+_RULES = [
+    {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]},
+    {"nonResourceURLs": ["*"], "verbs": ["get"]},
+]
+
+
+def role_name(cluster: str) -> str:
+    return f"karmada-controller-manager:karmada-{cluster}"
+
+
+class MemberAccess:
+    """The ClusterRole, binding, ServiceAccount and token Secret of one registration, under Karmada's names."""
+
+    def __init__(self, member: Client, *, cluster: str, hub_id: str) -> None:
+        self._member = member
+        self._cluster = cluster
+        self._hub_id = hub_id
+        self._mark = {"labels": {wire.JOINED_TO: hub_id}}
+        self._role = new_object(kinds.CLUSTER_ROLE, role_name(cluster), metadata=self._mark, rules=_RULES)
+
+    @property
+    def objects(self) -> list[Json]:
+        return [self._role, *self._dependents(self._mark)]
+
+    async def check_free(self) -> None:
+        """Raises RefusedError if a name that we need belongs to someone else, such as another hub."""
+        for wanted in self.objects:
+            found = await self._read(wanted)
+            if found is not None and not self._is_ours(found):
+                maker = "another karmada-py hub" if wire.JOINED_TO in labels_of(found) else "something else"
+                raise RefusedError(
+                    f"the member has a {wanted['kind']} {key_of(wanted)} that {maker} created. "
+                    f"Join under another name, or delete it if nothing uses it any more"
+                )
+
+    async def grant(self) -> str:
+        """Creates whatever is missing, and returns the account's token."""
+        await ensure_namespace(self._member, new_object(kinds.NAMESPACE, wire.CLUSTER_NAMESPACE, metadata=self._mark))
+        role = await self._member.apply(kinds.CLUSTER_ROLE, self._role)
+        binding, account, secret = self._dependents(self._mark | owned_by(role))
+        for obj in (binding, account, secret):
+            await self._member.apply(kind_of(obj), obj)
+        async for _ in attempts(_TOKEN_SECONDS):
+            if token := dig(await self._read(secret), "data", "token"):
+                return base64.b64decode(token).decode()
+        raise RefusedError(
+            f"the member put no token into Secret {key_of(secret)}: "
+            "its controller manager must run the serviceaccount-token controller"
+        )
+
+    async def revoke(self) -> bool:
+        """Removes what `grant` created, and says whether there was anything."""
+        role = await self._read(self._role)
+        if role is None or not self._is_ours(role):
+            return False
+        namespace = await self._member.get(kinds.NAMESPACE, wire.CLUSTER_NAMESPACE)
+        if namespace is not None and self._is_ours(namespace) and await self._is_alone():
+            # Handed to the garbage collector: deleting it now could end our rights before the next request.
+            await self._member.patch(kinds.NAMESPACE, wire.CLUSTER_NAMESPACE, "", {"metadata": owned_by(role)})
+        await self._member.delete(kinds.CLUSTER_ROLE, role["metadata"]["name"], uid=role["metadata"]["uid"])
+        return True
+
+    async def _is_alone(self) -> bool:
+        ours = {f"{obj['kind']} {key_of(obj)}" for obj in self.objects}
+        return set(await foreign_objects(self._member, wire.CLUSTER_NAMESPACE)) <= ours
+
+    def _dependents(self, metadata: Json) -> tuple[Json, Json, Json]:
+        name, namespace = f"karmada-{self._cluster}", wire.CLUSTER_NAMESPACE
+        account = new_object(kinds.SERVICE_ACCOUNT, name, namespace, metadata=metadata)
+        secret = new_object(
+            kinds.SECRET,
+            name,
+            namespace,
+            metadata=metadata | {"annotations": {"kubernetes.io/service-account.name": name}},
+            type="kubernetes.io/service-account-token",
+        )
+        role = new_object(kinds.CLUSTER_ROLE, role_name(self._cluster), metadata=metadata)
+        return role_binding(role, account), account, secret
+
+    async def _read(self, obj: Json) -> Json | None:
+        key = key_of(obj)
+        return await self._member.get(kind_of(obj), key.name, key.namespace)
+
+    def _is_ours(self, obj: Json) -> bool:
+        return labels_of(obj).get(wire.JOINED_TO) == self._hub_id

@@ -1,0 +1,111 @@
+"""What the hub stores about a member, and which registrations it refuses. Push and Pull members share this."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from karmada_py.api import kinds, wire
+from karmada_py.api.kinds import Kind
+from karmada_py.api.names import execution_namespace
+from karmada_py.api.objects import Json, dig, is_deleting
+from karmada_py.errors import InputError, RefusedError
+
+PUSH = "Push"
+PULL = "Pull"
+
+MAX_CLUSTER_NAME_LENGTH = 48
+
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
+_HTTPS_URL = re.compile(r"https://[^\s/@?#]+(/[^\s?#]*)?")
+_KNOWN_KINDS = {(kind.api_version, kind.kind): kind for kind in vars(kinds).values() if isinstance(kind, Kind)}
+
+
+@dataclass(frozen=True)
+class ClusterDetails:
+    """What the user says about a member. Anything left empty keeps the value that the hub already has."""
+
+    name: str
+    provider: str = ""
+    region: str = ""
+    zones: Sequence[str] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len(self.name) > MAX_CLUSTER_NAME_LENGTH or not _DNS_LABEL.fullmatch(self.name):
+            raise InputError(
+                f"{self.name!r} cannot name a cluster: use at most {MAX_CLUSTER_NAME_LENGTH} lower-case letters, "
+                "digits and hyphens, starting and ending with a letter or digit"
+            )
+
+
+def checked_endpoint(url: str) -> str:
+    """The address of an API server that a token will be sent to."""
+    if not _HTTPS_URL.fullmatch(url):
+        raise InputError("an API server's address must look like https://HOST[:PORT], with no user name or password")
+    return url.rstrip("/")
+
+
+def new_object(kind: Kind, name: str, namespace: str = "", *, metadata: Json | None = None, **fields: object) -> Json:
+    place = {"name": name, "namespace": namespace} if namespace else {"name": name}
+    return {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": place | (metadata or {}), **fields}
+
+
+def kind_of(obj: Json) -> Kind:
+    """The kind of an object that we built ourselves."""
+    return _KNOWN_KINDS[obj["apiVersion"], obj["kind"]]
+
+
+def owned_by(owner: Json) -> Json:
+    """Metadata that has the garbage collector remove an object when `owner` goes."""
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"]}
+    return {"ownerReferences": [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]}
+
+
+def system_namespace(name: str) -> Json:
+    return new_object(kinds.NAMESPACE, name, metadata={"labels": {wire.SYSTEM: "true"}})
+
+
+def execution_namespace_object(cluster: str) -> Json:
+    return system_namespace(execution_namespace(cluster))
+
+
+def cluster_record(details: ClusterDetails, spec: Json) -> Json:
+    described = {"provider": details.provider, "region": details.region, "zones": list(details.zones)}
+    metadata: Json = {"finalizers": [wire.CLUSTER_FINALIZER]}
+    if details.labels:
+        metadata["labels"] = dict(details.labels)
+    spec = spec | {key: value for key, value in described.items() if value}
+    return new_object(kinds.CLUSTER, details.name, metadata=metadata, spec=spec)
+
+
+def check_admissible(record: Json, registered: Iterable[Json], hub_id: str) -> None:
+    """Raises RefusedError unless `record` is a new member, or the same member again."""
+    name, member_id = record["metadata"]["name"], record["spec"].get("id")
+    if member_id == hub_id:
+        raise RefusedError(f"{name} is the hub itself; --cluster-kubeconfig must point at the member")
+    for other in registered:
+        other_name = other["metadata"]["name"]
+        if other_name == name:
+            _check_same_member(record, other)
+        elif member_id and dig(other, "spec", "id") == member_id:
+            raise RefusedError(
+                f"this cluster is already registered as {other_name}; unjoin that before naming it {name}"
+            )
+
+
+def _check_same_member(record: Json, existing: Json) -> None:
+    name, new, old = record["metadata"]["name"], record["spec"], existing["spec"]
+    if is_deleting(existing):
+        raise RefusedError(f"cluster {name} is still leaving; finish that first with: karmada-py unjoin {name}")
+    if old.get("id") and new.get("id") and old["id"] != new["id"]:
+        raise RefusedError(
+            f"the name {name} is taken by a different cluster (its id is {old['id']}, this one's is {new['id']}); "
+            "choose another name or unjoin that one"
+        )
+    if not old.get("id") and old.get("apiEndpoint", new.get("apiEndpoint")) != new.get("apiEndpoint"):
+        raise RefusedError(f"the name {name} is taken by the cluster at {old['apiEndpoint']}; choose another name")
+    if old["syncMode"] != new["syncMode"]:
+        raise RefusedError(
+            f"{name} is already a {old['syncMode']} member; to change its mode, first run: "
+            f"karmada-py unjoin {name} --keep-workloads"
+        )

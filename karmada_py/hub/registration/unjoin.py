@@ -1,0 +1,185 @@
+"""Taking a member out of the fleet: move its workloads, remove what we applied, then remove what `join` created.
+
+The hub's controllers do the moving and the removing. This waits for them, decides when waiting is over, and can be
+run again from wherever it was interrupted.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterable
+
+from karmada_py.api import kinds, wire
+from karmada_py.api.conditions import is_true
+from karmada_py.api.names import execution_namespace
+from karmada_py.api.objects import Json, annotations_of, dig, is_deleting, key_of
+from karmada_py.errors import InputError, KarmadaError, RefusedError
+from karmada_py.hub.clusters import departure
+from karmada_py.hub.clusters.taints import edited
+from karmada_py.hub.credentials import connect_member, get_cluster
+from karmada_py.hub.inspect.taints import change_taints
+from karmada_py.hub.install import require_installed
+from karmada_py.hub.polling import attempts
+from karmada_py.hub.registration.copies import Resident, residents
+from karmada_py.hub.registration.enrolment import cluster_id
+from karmada_py.hub.registration.member_access import MemberAccess, role_name
+from karmada_py.hub.registration.records import PUSH
+from karmada_py.kube import Client, ConflictError
+
+WAIT_SECONDS = 120.0
+FORCED_WAIT_SECONDS = 10.0
+
+_MEMBER_SECONDS = 15.0  # For removing the account from a member that may not answer.
+_LEAVING = {"key": wire.LEAVING_TAINT, "effect": "NoExecute"}
+
+
+async def unjoin(
+    hub: Client,
+    name: str,
+    *,
+    force: bool = False,
+    keep_workloads: bool = False,
+    wait_seconds: float | None = None,
+    member: Client | None = None,
+    say: Callable[[str], None] = print,
+) -> list[str]:
+    """Returns what may remain in the member, though it should have gone. Only `force` leaves workloads there.
+
+    `wait_seconds` bounds the moving and the removing, each. `member` stands in for the credential that the hub holds.
+    """
+    await require_installed(hub)
+    if member is not None and await hub.get(kinds.CLUSTER, name) is None:
+        # An earlier run got as far as the hub, and left the account behind.
+        if await MemberAccess(member, cluster=name, hub_id=await cluster_id(hub)).revoke():
+            return []
+    cluster = await get_cluster(hub, name)
+    if member is not None and dig(cluster, "spec", "id") not in (None, await cluster_id(member)):
+        raise InputError(f"--cluster-kubeconfig points at a different cluster from {name}")
+    if wait_seconds is None:
+        wait_seconds = FORCED_WAIT_SECONDS if force else WAIT_SECONDS
+    leaving = _Leaving(hub, name, force=force, wait_seconds=wait_seconds, say=say)
+
+    async with contextlib.AsyncExitStack() as stack:
+        is_push = cluster["spec"]["syncMode"] == PUSH
+        if is_push and member is None:
+            with contextlib.suppress(KarmadaError):  # Read now: the Secret goes with the Cluster.
+                member = await stack.enter_async_context(await connect_member(hub, cluster))
+        if keep_workloads:
+            await hub.patch(kinds.CLUSTER, name, "", {"metadata": {"annotations": {wire.KEEP_WORKLOADS: "true"}}})
+        elif wire.KEEP_WORKLOADS not in annotations_of(cluster):
+            await leaving.move_workloads()
+        await hub.delete(kinds.CLUSTER, name, uid=cluster["metadata"]["uid"])
+        remains = await leaving.remove_works()
+        await leaving.release(cluster["metadata"]["uid"])
+        if is_push and not await _remove_account(hub, member, name):
+            remains.append(f"ClusterRole {role_name(name)} (deleting it removes the hub's account too)")
+    return remains
+
+
+async def _remove_account(hub: Client, member: Client | None, name: str) -> bool:
+    if member is None:
+        return False
+    access = MemberAccess(member, cluster=name, hub_id=await cluster_id(hub))
+    try:
+        async with asyncio.timeout(_MEMBER_SECONDS):
+            await access.revoke()
+    except (KarmadaError, TimeoutError):
+        return False
+    return True
+
+
+@dataclasses.dataclass
+class _Leaving:
+    hub: Client
+    name: str
+    _: dataclasses.KW_ONLY
+    force: bool
+    wait_seconds: float
+    say: Callable[[str], None]
+
+    async def move_workloads(self) -> None:
+        """Returns when the cluster may be emptied. A refusal leaves it an ordinary member."""
+        staying, clusters, bindings = await self._survey()
+        if not self.force and (last_copies := [resident for resident in staying if resident.last_copy]):
+            from karmada_py.hub.registration.rehearsal import stranded  # Loads the scheduler, and numpy.
+
+            if lines := await stranded(self.hub, self.name, last_copies, clusters, bindings):
+                raise self._refusal("has the last copy of these, and they have nowhere else to go", lines)
+        await change_taints(self.hub, self.name, lambda taints, now: edited(taints, add=[_LEAVING], now=now))
+        if staying:
+            self.say(f"Waiting for {len(staying)} workload(s) to move off {self.name}")
+        try:
+            async for _ in attempts(self.wait_seconds):
+                staying, *_lists = await self._survey()
+                if all(resident.blocked for resident in staying):
+                    break
+            lines = [resident.description for resident in staying if resident.last_copy]
+            if lines and not self.force:
+                raise self._refusal("still has the last healthy copy of these (see `karmada-py why`)", lines)
+        except BaseException:
+            with contextlib.suppress(KarmadaError):
+                await change_taints(self.hub, self.name, lambda taints, now: edited(taints, remove=[_LEAVING], now=now))
+            raise
+        for line in lines:
+            self.say(f"Going ahead without another copy of {line}")
+
+    async def remove_works(self) -> list[str]:
+        """Deletes every Work and waits for the member to clean up. Returns what `force` gave up on."""
+        cluster = await self.hub.get(kinds.CLUSTER, self.name)
+        hopeless = self.force and not is_true(cluster or {}, wire.READY)
+        works: list[Json] = []
+        async for _ in attempts(0 if hopeless else self.wait_seconds):
+            if not (works := await self._works()):
+                return []
+            await departure.delete_works(self.hub, [work for work in works if not departure.is_standing(work)])
+            await departure.wind_down(self.hub, works)
+        if not self.force:
+            raise RefusedError(
+                f"{self.name} has not yet confirmed that it let go of:{_bullets(map(departure.describe, works))}\n"
+                "That takes a running hub and a reachable member. Run this again when both are there, "
+                "or add --force to leave these behind"
+            )
+        remains = sorted(map(departure.describe, works := await self._works()))
+        await departure.delete_works(self.hub, works)
+        async for _ in attempts(self.wait_seconds):
+            with contextlib.suppress(ConflictError):
+                for work in await self._works():
+                    await departure.abandon_work(self.hub, work)
+                break
+        return remains
+
+    async def release(self, uid: str) -> None:
+        """Takes the controller's last step, so that leaving does not need a running hub."""
+        async for _ in attempts(max(self.wait_seconds, FORCED_WAIT_SECONDS)):
+            cluster = await self.hub.get(kinds.CLUSTER, self.name)
+            if cluster is None:
+                await departure.delete_execution_namespace(self.hub, self.name)
+            if cluster is None or cluster["metadata"]["uid"] != uid or not is_deleting(cluster):
+                return
+            with contextlib.suppress(ConflictError):
+                await departure.release_cluster(self.hub, cluster)
+        raise RefusedError(f"Cluster {self.name} is empty, but a finalizer that is not ours holds it")
+
+    async def _survey(self) -> tuple[list[Resident], list[Json], list[Json]]:
+        """The cluster's residents, and every Cluster and binding."""
+        works = await self._works()  # Before the bindings, so that no Work is newer than its binding.
+        clusters = await self.hub.list_all(kinds.CLUSTER)
+        bindings = [
+            *await self.hub.list_all(kinds.RESOURCE_BINDING),
+            *await self.hub.list_all(kinds.CLUSTER_RESOURCE_BINDING),
+        ]
+        return residents(self.name, works, {key_of(each): each for each in bindings}, clusters), clusters, bindings
+
+    async def _works(self) -> list[Json]:
+        return await self.hub.list_all(kinds.WORK, execution_namespace(self.name))
+
+    def _refusal(self, problem: str, lines: Iterable[str]) -> RefusedError:
+        return RefusedError(
+            f"{self.name} {problem}:{_bullets(lines)}\n"
+            "Give them another cluster and run this again, or add --keep-workloads to leave them running unmanaged, "
+            "or --force to delete them"
+        )
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "".join(f"\n  {line}" for line in sorted(lines))
