@@ -7,7 +7,7 @@ ports, certificates and running processes.
 import base64
 import http.client
 import ssl
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,15 +47,22 @@ class Host:
 
 
 class Service(Process):
-    """A process that knows its own command line, so it can be started again."""
+    """A process that knows its own command line, so it can be started again, and how to tell that it is ready."""
 
-    def __init__(self, host: Host, name: str, command: Sequence[str | Path]) -> None:
+    def __init__(
+        self, host: Host, name: str, command: Sequence[str | Path], is_ready: Callable[[], bool] = lambda: True
+    ) -> None:
         super().__init__(host.folder, name)
         self.command = command
+        self.is_ready = is_ready
         self._lifeline = host.lifeline
 
     def launch(self) -> None:
         self.start(self.command, lifeline=self._lifeline)
+
+    def bring_up(self) -> None:
+        self.launch()
+        self.wait_ready(self.is_ready)
 
 
 def answers_ok(port: int, path: str, tls: ssl.SSLContext | None = None) -> bool:
@@ -82,11 +89,10 @@ class Etcd:
         self.client = self.authority.issue("client")
         self.port = host.folder.port("etcd")
         self.url = f"https://{LOOPBACK}:{self.port}"
-        self.process = Service(host, "etcd", self._command(host))
+        self.process = Service(host, "etcd", self._command(host), self.is_ready)
 
     def start(self) -> None:
-        self.process.launch()
-        self.process.wait_ready(self.is_ready)
+        self.process.bring_up()
 
     def is_ready(self) -> bool:
         return answers_ok(self.port, "/health", self.authority.client_context(self.client))
@@ -144,7 +150,8 @@ class ControlPlane:
         self._host = host
         self._token_signer = self.authority.issue("service-accounts")
         self._write_kubeconfig()
-        self.apiserver = Service(host, f"{name}.apiserver", [*self._apiserver_command(etcd), *apiserver_flags])
+        command = [*self._apiserver_command(etcd), *apiserver_flags]
+        self.apiserver = Service(host, f"{name}.apiserver", command, self.is_ready)
         self.components: list[Service] = []
         if controllers:
             self.components.append(Service(host, f"{name}.controller-manager", self._manager_command(controllers)))
@@ -156,8 +163,7 @@ class ControlPlane:
         self.start_components()
 
     def start_apiserver(self) -> None:
-        self.apiserver.launch()
-        self.apiserver.wait_ready(self.is_ready)
+        self.apiserver.bring_up()
 
     def start_components(self) -> None:
         """Install CRDs before this: a running garbage collector takes up to 30 s to notice a new kind."""

@@ -4,6 +4,7 @@ import json
 import random
 import socket
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 
 from karmada_py.errors import RefusedError
@@ -46,11 +47,24 @@ class Folder:
         self.logs = self.root / "logs"
         self.pki = self.root / "pki"
         self.etcd = self.root / "etcd"
+        self.bin = self.root / "bin"
+        self.examples = self.root / "examples"
+        self.env_file = self.root / "env"
         self.ports_file = self.root / "ports.json"
+        self.record_file = self.root / "local-fleet.json"
         self._ports_lock = threading.Lock()
 
     def kubeconfig(self, cluster: str) -> Path:
         return self.root / f"{cluster}.kubeconfig"
+
+    def agent_kubeconfig(self, member: str) -> Path:
+        """The narrow hub credential of a Pull member's agent."""
+        return self.pki / "agents" / f"{member}.kubeconfig"
+
+    def entries(self, clusters: Iterable[str]) -> list[Path]:
+        """Everything that a fleet of these clusters puts in the folder, beside its record."""
+        folders = [self.etcd, self.pki, self.run, self.logs, self.bin, self.examples]
+        return [*folders, self.env_file, self.ports_file, *map(self.kubeconfig, clusters)]
 
     def port(self, server: str) -> int:
         """The port of `server`: the same every time, so kubeconfigs stay valid across restarts."""

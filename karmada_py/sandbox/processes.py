@@ -45,16 +45,24 @@ class Lifeline:
 
     def __init__(self) -> None:
         self._leader = subprocess.Popen(
-            ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -KILL 0"],
+            ["/bin/sh", "-c", "trap '' HUP INT TERM; read _ || kill -KILL 0"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
         self.group = self._leader.pid
+        self.released = False
 
     def close(self) -> None:
-        self._leader.communicate()
+        """Kills the group now, unless it was released."""
+        if self._leader.returncode is None:
+            self._leader.communicate()
+
+    def release(self) -> None:
+        """Lets the group outlive its creator."""
+        self.released = True
+        self._leader.communicate(b"\n")
 
 
 class PidFile:

@@ -1,0 +1,31 @@
+"""The one process that plays every member's kubelets, device plugins and autoscaler."""
+
+import asyncio
+import contextlib
+
+from aiohttp import web
+
+from karmada_py.kube import connect
+from karmada_py.runtime.server import Address, add_probes, serving
+from karmada_py.sandbox.autoscaler import Autoscaler
+from karmada_py.sandbox.fleet_file import HUB
+from karmada_py.sandbox.folder import Folder
+from karmada_py.sandbox.kubelet.service import Kubelets
+from karmada_py.sandbox.record import require_record
+
+
+async def simulate_nodes(folder: Folder, address: Address) -> None:
+    members = require_record(folder).spec.members
+    async with contextlib.AsyncExitStack() as stack:
+        hub, *clients = [
+            await stack.enter_async_context(connect(folder.kubeconfig(name), target=name))
+            for name in (HUB, *(member.name for member in members))
+        ]
+        kubelets = [Kubelets(client) for client in clients]
+        app = add_probes(web.Application(), ready=lambda: all(each.ready for each in kubelets))
+        async with serving(app, address), asyncio.TaskGroup() as tasks:
+            for member, client, each in zip(members, clients, kubelets, strict=True):
+                tasks.create_task(each.run())
+                if any(pool.max_nodes for pool in member.node_pools):
+                    tasks.create_task(Autoscaler(hub, client, member).run())
+            await asyncio.Event().wait()  # Even a fleet with no members answers its probes.
