@@ -66,6 +66,19 @@ class NodeState(NamedTuple):
             count, state = count + 1, state.charged(claim)
         return count, state
 
+    def emptied(self) -> "NodeState":
+        """The node with nothing running."""
+        cards = tuple(
+            Card.unused(c.model, c.memory_mib, slots=self._slots(), zone=c.zone, id_=c.id) for c in self.cards
+        )
+        if topology := self.topology:
+            zones = tuple(zone._replace(available=zone.allocatable) for zone in topology.zones)
+            topology = topology._replace(zones=zones, memory_sets=frozenset())
+        return NodeState(self.machine, self.machine.allocatable, cards, topology)
+
+    def _slots(self) -> int:
+        return max(1, self.machine.allocatable.get(GPU, 0) // len(self.cards))
+
     def _less(self, demand: Demand, times: int) -> Amounts:
         free = dict(self.free)
         for resource, amount in demand.requests.items():

@@ -23,8 +23,8 @@ class Twins:
     def get(self, key: Key) -> Json | None:
         return self.informer(key).get(key)
 
-    def keys(self) -> list[Key]:
-        return [*self.informers[0].keys(), *self.informers[1].keys()]
+    def __iter__(self) -> Iterator[Key]:
+        return iter([*self.informers[0].keys(), *self.informers[1].keys()])
 
     def items(self) -> Iterator[tuple[Key, Json]]:
         return (item for informer in self.informers for item in informer.items())

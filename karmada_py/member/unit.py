@@ -1,4 +1,4 @@
-"""Everything that is done for one member. Each unit has its own queue and time limits, so a sick member slows no other."""
+"""Everything that is done for one member. Each has its own queue and time limits, so a sick one slows no other."""
 
 from karmada_py.member.apply.applier import Applier
 from karmada_py.member.capacity.reporter import CapacityReporter

@@ -144,7 +144,7 @@ class Capacity:
         if self._emptied is None:
             assert self.report is not None
             kinds = {(id(state.machine), state.topology is None): state for state in self.report.nodes}
-            self._emptied = NodeTable([*map(_emptied, kinds.values()), *(state for state, _ in self._pools())])
+            self._emptied = NodeTable([*map(NodeState.emptied, kinds.values()), *(state for state, _ in self._pools())])
         return self._surveyor.room(self._emptied, demand) > 0
 
     def best_spot(self, demand: Demand) -> Spot | None:
@@ -248,12 +248,3 @@ class Capacity:
             allocatable[GPU] = len(cards) * slots
             machine = Machine(pool.get("labels") or {}, pool.get("taints") or (), allocatable, bool(gpu.get("shared")))
             yield NodeState(machine, allocatable, cards), min(pool["maxNodes"], 100_000)
-
-
-def _emptied(state: NodeState) -> NodeState:
-    cards = tuple(Card.unused(card.model, card.memory_mib, zone=card.zone) for card in state.cards)
-    topology = state.topology
-    if topology:
-        zones = tuple(zone._replace(available=zone.allocatable) for zone in topology.zones)
-        topology = topology._replace(zones=zones, memory_sets=frozenset())
-    return NodeState(state.machine, state.machine.allocatable, cards, topology)

@@ -38,7 +38,7 @@ class Scheduler:
             request = self.request(binding, fleet)
             if not (trigger := _trigger(request, fleet, limits or {})):
                 return Decision(clusters=request.previous, affinity_name=observed)
-            decision = replace(self._decide(request, fleet, limits or {}), trigger=trigger)
+            decision = replace(self.decide(request, fleet, limits or {}), trigger=trigger)
         except (InputError, PluginError) as error:
             return Decision(
                 clusters=shares_of(binding),
@@ -72,7 +72,8 @@ class Scheduler:
             limits=limits,
         )
 
-    def _decide(self, request: Request, fleet: Fleet, limits: Mapping[str, int]) -> Decision:
+    def decide(self, request: Request, fleet: Fleet, limits: Mapping[str, int]) -> Decision:
+        """Schedules whether or not anything calls for it. Raises PluginError."""
         cramped: Decision | None = None
         failures: list[tuple[Term, NoPlacementError]] = []
         feasible: set[str] = set()

@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import ssl
 from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from aiohttp import web
@@ -54,6 +55,17 @@ def add_probes(app: web.Application, *, ready: Callable[[], bool]) -> web.Applic
         web.get(path, handler) for path, handler in zip(PROBE_PATHS, (healthz, readyz, metrics), strict=True)
     )
     return app
+
+
+def mutual_tls(folder: Path) -> ssl.SSLContext:
+    """For a server that answers only callers with a certificate from the folder's CA."""
+    try:
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=folder / "ca.crt")
+        context.load_cert_chain(folder / "tls.crt", folder / "tls.key")
+    except OSError as error:
+        raise InputError(f"{folder} must hold a usable tls.crt, tls.key and ca.crt: {error}") from error
+    context.verify_mode = ssl.CERT_REQUIRED
+    return context
 
 
 @contextlib.asynccontextmanager

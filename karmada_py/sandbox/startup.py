@@ -34,7 +34,7 @@ from karmada_py.sandbox.record import FleetRecord, load_record, purge, save_reco
 
 @contextlib.contextmanager
 def prepared(folder: Folder, spec: FleetSpec | None, bin_dir: Path | None) -> Iterator[tuple[LocalFleet, Lifeline]]:
-    """A fleet that is ready to start. Whatever runs when the block ends is stopped, unless the lifeline was released."""
+    """A fleet ready to start. What runs when the block ends is stopped, unless the lifeline was released."""
     earlier = load_record(folder)
     if any(process.running for process in recorded_processes(folder)):
         raise RefusedError(

@@ -81,7 +81,7 @@ class Placer:
         return placed
 
     def _schedule(self, binding: Json, now: float, limits: Mapping[str, int] | None = None) -> tuple[Json, Decision]:
-        """A cluster that the decision drops keeps its copy, under an eviction task, until the others have taken over."""
+        """A cluster that is dropped keeps its copy, under an eviction task, until the others have taken over."""
         barred = [task for task in tasks_of(binding) if self._still_wanted(binding, task)]
         if any(
             "tolerationSeconds" in each for each in dig(binding, "spec", "placement", "clusterTolerations", default=())

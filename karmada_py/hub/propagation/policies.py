@@ -34,7 +34,7 @@ class PolicyKeeper:
         await self._controller.run()
 
     def _add_all(self) -> None:
-        for key in self._stored.keys():  # noqa: SIM118
+        for key in self._stored:
             self._controller.add(key)
 
     def _claims_changed(self, key: Key) -> None:

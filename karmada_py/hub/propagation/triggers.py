@@ -86,7 +86,7 @@ class Triggers:
             self._add((ref.binding for ref in refs), "OverrideChanged")
         else:
             self._add(
-                (each for each in self._state.bindings.keys() if key.namespace in ("", each.namespace)),
+                (each for each in self._state.bindings if key.namespace in ("", each.namespace)),
                 "OverrideChanged",
             )
         if not (old and new):

@@ -1,6 +1,6 @@
 """The account through which the hub reaches a Push member.
 
-Everything here is labelled with the hub's id, which is how `unjoin` tells it from what was there before. The ClusterRole
+Everything here is labelled with the hub's id, so `unjoin` can tell it from what was there before. The ClusterRole
 owns the rest, so the account can remove itself with one request.
 """
 

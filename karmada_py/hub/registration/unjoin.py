@@ -48,10 +48,10 @@ async def unjoin(
     `wait_seconds` bounds the moving and the removing, each. `member` stands in for the credential that the hub holds.
     """
     await require_installed(hub)
-    if member is not None and await hub.get(kinds.CLUSTER, name) is None:
-        # An earlier run got as far as the hub, and left the account behind.
-        if await MemberAccess(member, cluster=name, hub_id=await cluster_id(hub)).revoke():
-            return []
+    # An earlier run may have got as far as the hub, and left the account behind.
+    has_left = member is not None and await hub.get(kinds.CLUSTER, name) is None
+    if member and has_left and await MemberAccess(member, cluster=name, hub_id=await cluster_id(hub)).revoke():
+        return []
     cluster = await get_cluster(hub, name)
     if member is not None and dig(cluster, "spec", "id") not in (None, await cluster_id(member)):
         raise InputError(f"--cluster-kubeconfig points at a different cluster from {name}")

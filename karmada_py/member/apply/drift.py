@@ -116,7 +116,7 @@ def _differs(desired: Any, observed: Any, ours: Json | None) -> bool:
         return any(_differs(value, present.get(name), ours.get(f"f:{name}")) for name, value in desired.items())
     if isinstance(desired, list) and ours is not None:
         return _items_differ(desired, observed if isinstance(observed, list) else [], ours)
-    return desired != {}  # An empty struct asks for nothing.
+    return bool(desired != {})  # An empty struct asks for nothing.
 
 
 def _items_differ(desired: list[Any], observed: list[Any], ours: Json) -> bool:

@@ -1,4 +1,4 @@
-"""Bringing one object in a member to what its manifest says, or taking it away. Strangers' objects are never touched."""
+"""Bringing one object in a member to what its manifest says, or taking it away. A stranger's is never touched."""
 
 import logging
 

@@ -1,0 +1,193 @@
+"""kube-scheduler's extender protocol, over our GPU and NUMA plugins.
+
+The cluster is followed through the API server in either node-cache mode, since cards in use can only be read from pods.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import orjson
+from aiohttp import web
+
+from karmada_py.agent.node_scheduler.binder import Binder
+from karmada_py.agent.node_scheduler.feed import Feed
+from karmada_py.api import kinds
+from karmada_py.api.objects import Json, dig
+from karmada_py.errors import InputError, KarmadaError, RefusedError
+from karmada_py.fit.refusal import Refusal
+from karmada_py.kube import Client
+from karmada_py.nodes.config import Config
+from karmada_py.nodes.groups import GroupSpec
+from karmada_py.nodes.model import Job, Queue, Status, Task
+from karmada_py.nodes.orders import Bind
+from karmada_py.nodes.plugins.devices import Numa
+from karmada_py.nodes.plugins.scores import scaled
+from karmada_py.nodes.pods import Pod, parse_pod
+from karmada_py.nodes.scheduler import Scheduler
+from karmada_py.nodes.session import Session
+from karmada_py.nodes.statement import Statement
+
+MAX_REQUEST_BYTES = 64 * 2**20  # Without the node cache, each request carries every Node.
+_MAX_SCORE = 10
+_UNRESOLVABLE = ("GpuModel", "GpuSharingUnsupported", "Unsupported")
+
+T = TypeVar("T")
+
+
+class Extender:
+    def __init__(self, client: Client, config: Config) -> None:
+        self._client = client
+        self._scheduler = Scheduler(config)
+        self._cluster = self._scheduler.cluster
+        self._binder = Binder(client)
+        self._binds: set[asyncio.Task[None]] = set()
+        self.feed = Feed(client, self._cluster, is_ours=lambda spec: True, batch=False)
+
+    def application(self) -> web.Application:
+        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        verbs = {"filter": self._filter, "prioritize": self._prioritize, "bind": self._bind, "preempt": self._preempt}
+        app.add_routes(web.post(f"/{verb}", self._handler(answer)) for verb, answer in verbs.items())
+        return app
+
+    def _handler(self, answer: Callable[[Json], Awaitable[Any]]) -> Callable[[web.Request], Awaitable[web.Response]]:
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                if request.content_type != "application/json":
+                    raise web.HTTPUnsupportedMediaType(text="send application/json\n")
+                body = _expect(orjson.loads(await request.read()), dict, "the request")
+                if not self.feed.synced:
+                    raise web.HTTPServiceUnavailable(text="caches have not synced\n")
+                self._cluster.advance(time.time())
+                self._cluster.touched.clear()
+                return web.json_response(body=orjson.dumps(await answer(body)))
+            except (InputError, orjson.JSONDecodeError) as error:
+                return web.json_response({"Error": str(error)}, status=400)
+
+        return handle
+
+    async def _filter(self, body: Json) -> Json:
+        pod, names = _pod(body), _names(body)
+        refusals = {name: refusal for name in names if (refusal := self._refusal(pod, name))}
+        reply: Json = {
+            "FailedNodes": {name: why.message for name, why in refusals.items() if why.reason not in _UNRESOLVABLE},
+            "FailedAndUnresolvableNodes": {
+                name: why.message for name, why in refusals.items() if why.reason in _UNRESOLVABLE
+            },
+            "Error": "",
+        }
+        if body.get("NodeNames") is not None:
+            return {**reply, "NodeNames": [name for name in names if name not in refusals]}
+        return {
+            **reply,
+            "Nodes": {"items": [node for node in body["Nodes"]["items"] if node["metadata"]["name"] not in refusals]},
+        }
+
+    async def _prioritize(self, body: Json) -> list[Json]:
+        pod, names = _pod(body), _names(body)
+        scores = dict.fromkeys(names, 0)
+        if fitting := [name for name in names if not self._refusal(pod, name)]:
+            plugins = Session(self._cluster, self._scheduler.plugins).plugins
+            rows, total = np.array([self._cluster.nodes.rows[name] for name in fitting]), np.zeros(len(fitting))
+            if plugins.gpu and (costs := plugins.gpu.costs(pod.demand)) is not None:
+                total += 2 * scaled(-costs[rows])
+            task = Task(pod, Job(pod.key, GroupSpec(), Queue(""), grouped=False))
+            for numa in (each for each in plugins.instances if isinstance(each, Numa)):
+                total += 0 if (part := numa.node_order(task, rows)) is None else part
+            scores |= dict(zip(fitting, (scaled(total) * _MAX_SCORE / 100 + 1e-9).astype(int).tolist(), strict=True))
+        return [{"Host": name, "Score": score} for name, score in scores.items()]
+
+    async def _preempt(self, body: Json) -> Json:
+        pod, kept = _pod(body), {}
+        offered = body.get("NodeNameToMetaVictims") or body.get("NodeNameToVictims") or {}
+        for name, victims in _expect(offered, dict, "the victims").items():
+            pods = _expect(_expect(victims, dict, "a node's victims").get("Pods") or [], list, "Pods")
+            uids = [
+                _expect(
+                    _expect(each, dict, "a victim").get("UID") or dig(each, "metadata", "uid"), str, "a victim's UID"
+                )
+                for each in pods
+            ]
+            if not self._refusal(pod, name, without=uids):
+                kept[name] = {
+                    "Pods": [{"UID": uid} for uid in uids],
+                    "NumPDBViolations": victims.get("NumPDBViolations") or 0,
+                }
+        return {"NodeNameToMetaVictims": kept}
+
+    async def _bind(self, body: Json) -> Json:
+        name, namespace, uid, node = (
+            _expect(body.get(field), str, field) for field in ("PodName", "PodNamespace", "PodUID", "Node")
+        )
+        try:
+            if uid not in self._cluster.tasks and (pod := await self._client.get(kinds.POD, name, namespace)):
+                self.feed.informers[kinds.POD].observe(pod)
+            # If kube-scheduler stops waiting, the bind still runs to its end, so that its charge is settled.
+            self._binds.add(bind := asyncio.create_task(self._carry_out(self._reserve(uid, node))))
+            bind.add_done_callback(self._binds.discard)
+            await asyncio.shield(bind)
+        except KarmadaError as error:
+            return {"Error": str(error)}
+        return {"Error": ""}
+
+    def _reserve(self, uid: str, node: str) -> Bind:
+        """Another pod may have taken the card since this one was filtered, so the node is judged again."""
+        task = self._cluster.tasks.get(uid)
+        if task is None or task.status not in (Status.PENDING, Status.BLOCKED):
+            raise RefusedError("the pod is gone, or is being bound already")
+        if refusal := self._refusal(task.pod, node):
+            raise RefusedError(refusal.message)
+        statement = Statement(self._cluster)
+        statement.allocate(task, node, Session(self._cluster, self._scheduler.plugins).spot_on(task, node).claim)
+        [order] = statement.commit_binds()
+        assert isinstance(order, Bind)
+        return order
+
+    async def _carry_out(self, order: Bind) -> None:
+        [placement] = order.placements
+        try:
+            await self._binder.bind(placement)
+        except KarmadaError:
+            self._cluster.bind_failed(placement.pod.uid)
+            raise
+
+    def _refusal(self, pod: Pod, node: str, without: list[str] | None = None) -> Refusal | None:
+        nodes = self._cluster.nodes
+        if pod.record.problem:
+            return Refusal("Unsupported", pod.record.problem)
+        if node not in nodes.rows:
+            return Refusal("UnknownNode", "the extender has not seen this node yet")
+        if without is not None:
+            state = nodes.state(node, without)
+        else:
+            state = nodes.state_now(node) if node in nodes.leaving else nodes.table.states[nodes.rows[node]]
+        claim = (
+            state.claim(pod.demand, alignment=nodes.table.alignment)
+            if state
+            else Refusal("NodeNotReady", "the node is not ready")
+        )
+        return claim if isinstance(claim, Refusal) else None
+
+
+def _expect(value: object, type_: type[T], what: str) -> T:
+    if not isinstance(value, type_):
+        raise InputError(
+            f"{what} must be {'an object' if type_ is dict else 'a list' if type_ is list else 'a string'}"
+        )
+    return value
+
+
+def _pod(body: Json) -> Pod:
+    try:
+        return parse_pod(_expect(body.get("Pod"), dict, "Pod"), ours=True)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"Pod is not a valid pod: {type(error).__name__}: {error}") from None
+
+
+def _names(body: Json) -> list[str]:
+    if body.get("NodeNames") is not None:
+        return [_expect(name, str, "each of NodeNames") for name in _expect(body["NodeNames"], list, "NodeNames")]
+    nodes = _expect(dig(body, "Nodes", "items"), list, "NodeNames or Nodes.items")
+    return [_expect(dig(node, "metadata", "name"), str, "a node's name") for node in nodes]

@@ -1,0 +1,124 @@
+"""Telling users why pods wait, and how groups and queues stand. Only the latest word on each is written."""
+
+import contextlib
+import time
+from typing import TypeAlias
+
+from karmada_py.agent.node_scheduler.feed import Feed
+from karmada_py.api import kinds
+from karmada_py.api.conditions import condition, find_condition, stamp, with_condition
+from karmada_py.api.objects import Json, Key, dig
+from karmada_py.api.quantity import format_amounts
+from karmada_py.kube import Client, NotFoundError
+from karmada_py.nodes.groups import Phase
+from karmada_py.nodes.orders import GroupReport, PodWaiting, QueueReport
+from karmada_py.nodes.pods import Pod
+from karmada_py.runtime.controller import Controller
+from karmada_py.runtime.events import EventRecorder
+
+Report: TypeAlias = PodWaiting | GroupReport | QueueReport
+
+_DEBOUNCE_SECONDS = 0.2
+_MAX_REMEMBERED = 100_000
+
+
+def pod_reference(pod: Pod) -> Json:
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {**pod.key._asdict(), "uid": pod.uid}}
+
+
+class StatusWriter:
+    def __init__(self, client: Client, feed: Feed, events: EventRecorder) -> None:
+        self._client = client
+        self._feed = feed
+        self._events = events
+        self._latest: dict[tuple[str, Key], Report] = {}
+        self._told: dict[str, object] = {}
+        self._controller = Controller[tuple[str, Key]]("node-statuses", self._write, workers=2)
+
+    async def run(self) -> None:
+        await self._controller.run()
+
+    def submit(self, report: Report) -> None:
+        if isinstance(report, PodWaiting):
+            if self._told.get(report.pod.uid) == report[1:]:
+                return
+            item = ("pod", report.pod.key)
+        else:
+            item = ("group", report.key) if isinstance(report, GroupReport) else ("queue", Key("", report.name))
+        self._latest[item] = report
+        self._controller.add_after(item, _DEBOUNCE_SECONDS)
+
+    async def _write(self, item: tuple[str, Key]) -> None:
+        report = self._latest.get(item)
+        with contextlib.suppress(NotFoundError):
+            if isinstance(report, PodWaiting):
+                await self._write_pod(report)
+            elif isinstance(report, GroupReport):
+                await self._write_group(report)
+            elif report:
+                await self._write_queue(report)
+        if self._latest.get(item) is report:
+            self._latest.pop(item, None)
+
+    async def _write_pod(self, report: PodWaiting) -> None:
+        namespace, name = report.pod.key
+        known = self._feed.informers[kinds.POD].get(report.pod.key)
+        pod = await self._client.get(kinds.POD, name, namespace) if known and not known.record.node else None
+        if pod is None or pod["metadata"]["uid"] != report.pod.uid or dig(pod, "spec", "nodeName"):
+            return
+        message, before = f"{report.why.reason}: {report.why.message}", find_condition(pod, "PodScheduled")
+        if (dig(before, "message"), dig(pod, "status", "nominatedNodeName", default="")) != (message, report.nominated):
+            conditions = with_condition(
+                dig(pod, "status", "conditions"),
+                condition("PodScheduled", False, "Unschedulable", message),
+                time.time(),
+            )
+            status = {"conditions": conditions, "nominatedNodeName": report.nominated or None}
+            patch = {"metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]}, "status": status}
+            await self._client.patch(kinds.POD, name, namespace, patch, subresource="status")
+            if not dig(before, "message", default="").startswith(f"{report.why.reason}:"):
+                self._events.warning(pod, "FailedScheduling", message)
+        if len(self._told) > _MAX_REMEMBERED:
+            self._told.clear()
+        self._told[report.pod.uid] = report[1:]
+
+    async def _write_group(self, report: GroupReport) -> None:
+        stored = self._feed.informers[kinds.POD_GROUP].get(report.key)
+        if stored is None or stored[0].uid != report.uid:
+            return
+        before = stored[2] or {}
+        if report.why:
+            reason = report.why.reason if report.why.reason.startswith("NotEnough") else "NotEnoughResources"
+            conditions = [condition("Unschedulable", True, reason, report.why.message)]
+        elif report.phase in (Phase.RUNNING, Phase.COMPLETED):
+            conditions = [condition("Scheduled", True, "Scheduled", "The group has its minimum.")]
+        else:
+            conditions = []
+        counts = {"running": report.running, "succeeded": report.succeeded, "failed": report.failed}
+        status = {
+            "phase": report.phase.value,
+            **counts,
+            "conditions": stamp(conditions, before.get("conditions"), time.time()),
+        }
+        if any((before.get(field) or None) != (value or None) for field, value in status.items()):
+            # Volcano's own CRD has no status subresource; a later one may.
+            written = await self._client.patch(
+                kinds.POD_GROUP, report.key.name, report.key.namespace, {"status": status}
+            )
+            if (
+                dig(written, "status", "phase") != status["phase"]
+                or dig(written, "status", "running", default=0) != report.running
+            ):
+                await self._client.patch(
+                    kinds.POD_GROUP, report.key.name, report.key.namespace, {"status": status}, subresource="status"
+                )
+
+    async def _write_queue(self, report: QueueReport) -> None:
+        if (stored := self._feed.informers[kinds.QUEUE].get(Key("", report.name))) is None:
+            return
+        before = stored[1] or {}
+        status: Json = {phase.value.lower(): report.groups.get(phase, 0) for phase in Phase}
+        status |= {"state": before.get("state") or "Open", "allocated": format_amounts(report.allocated)}
+        if any((before.get(field) or None) != (value or None) for field, value in status.items()):
+            status["allocated"] = dict.fromkeys(before.get("allocated") or ()) | status["allocated"]
+            await self._client.patch(kinds.QUEUE, report.name, "", {"status": status}, subresource="status")

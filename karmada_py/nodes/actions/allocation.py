@@ -1,0 +1,160 @@
+"""Admitting jobs to their queues, and giving their pods the room that is free."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from karmada_py.fit.refusal import Refusal
+from karmada_py.nodes.groups import Phase
+from karmada_py.nodes.model import Job, Queue, Task
+from karmada_py.nodes.session import PluginError, Session
+from karmada_py.nodes.statement import Statement
+
+_BINDS_PER_CYCLE = 256
+
+
+class Turns:
+    """Whose turn it is: the best queue's best namespace's best job, judged afresh each time."""
+
+    def __init__(self, session: Session, jobs: Iterable[Job]) -> None:
+        self._session = session
+        self._heaps: dict[Queue, dict[str, list[tuple[tuple[Any, ...], int, Job]]]] = {}
+        for job in jobs:
+            self.put(job)
+
+    def put(self, job: Job) -> None:
+        # A job for which room was freed goes first, so that a recreated victim cannot take it back.
+        key = (not job.has_nominations, *self._session.job_key(job))
+        heapq.heappush(self._heaps.setdefault(job.queue, {}).setdefault(job.key.namespace, []), (key, id(job), job))
+
+    def __iter__(self) -> Iterator[Job]:
+        session = self._session
+        while self._heaps:
+            queue = min(
+                self._heaps,
+                key=lambda each: (min(heap[0][0][0] for heap in self._heaps[each].values()), session.queue_key(each)),
+            )
+            heaps = self._heaps[queue]
+            namespace = min(
+                heaps,
+                key=lambda each: (
+                    heaps[each][0][0][0],
+                    -heaps[each][0][2].priority,
+                    session.namespace_key(each),
+                    heaps[each][0][0],
+                ),
+            )
+            job = heapq.heappop(heaps[namespace])[2]
+            if not heaps[namespace]:
+                del heaps[namespace]
+            if not heaps:
+                del self._heaps[queue]
+            yield job
+
+
+def enqueue(session: Session) -> None:
+    for job in Turns(session, (job for job in session.jobs if job.phase is Phase.PENDING)):
+        refusal = session.invalid(job)
+        if refusal and refusal.reason in ("InvalidJob", "QueueClosed"):
+            session.refusals[job] = refusal
+        elif not job.spec.min_resources or session.agreed("job_enqueueable", job):
+            session.cluster.admit(job)
+        else:
+            session.refusals.setdefault(job, Refusal("NotEnqueued", f"{job.title} has not been admitted to its queue"))
+
+
+def admitted_jobs(session: Session) -> list[Job]:
+    jobs = []
+    for job in session.jobs:
+        if job.phase is not Phase.PENDING and job.pending:
+            if refusal := session.invalid(job):
+                session.refusals[job] = refusal
+            else:
+                jobs.append(job)
+    return jobs
+
+
+def pending_tasks(session: Session, job: Job) -> list[Task]:
+    """Those that a short role needs come first, so that spare pods of another cannot take their room."""
+    needed, first, rest = job.roles_to_place(), list[Task](), list[Task]()
+    for task in sorted(job.pending.values(), key=session.task_key):
+        if task.retry_at > session.cluster.now:
+            continue
+        is_needed = needed.get(task.pod.role, 0) > 0
+        (first if is_needed else rest).append(task)
+        needed[task.pod.role] = needed.get(task.pod.role, 0) - is_needed
+    return first + rest
+
+
+def allocate(session: Session) -> None:
+    _place(session, best_effort=False)
+
+
+def backfill(session: Session) -> None:
+    """Pods that ask for nothing go last, unless their gang needs them."""
+    _place(session, best_effort=True)
+
+
+def _place(session: Session, *, best_effort: bool) -> None:
+    queued = {
+        job: iter(tasks)
+        for job in admitted_jobs(session)
+        if (
+            tasks := [
+                task
+                for task in pending_tasks(session, job)
+                if task.best_effort == best_effort or (job.grouped and not best_effort)
+            ]
+        )
+    }
+    turns, binds = Turns(session, queued), 0
+    for job in turns:
+        if binds >= _BINDS_PER_CYCLE:
+            session.unfinished = True
+            return
+        statement = Statement(session.cluster)
+        try:
+            has_more = _take_turn(session, job, queued[job], statement)
+            ready, promised = session.is_ready(job), session.agreed("job_pipelined", job)
+        except PluginError as error:
+            session.refusals[job] = Refusal("SchedulerError", str(error))
+            statement.discard()
+            continue
+        if ready:
+            binds += len(statement)
+            session.orders += statement.commit_binds()
+        if ready or promised:
+            statement.nominate()
+            session.held.append(statement)
+        else:
+            session.refusals[job] = _gang_refusal(session, job)
+            statement.discard()
+        if has_more and ready:
+            turns.put(job)
+
+
+def _take_turn(session: Session, job: Job, tasks: Iterator[Task], statement: Statement) -> bool:
+    """Places tasks until the job is ready, and then one each turn. Says whether it may have more to place."""
+    refused: dict[object, Refusal] = {}
+    for task in tasks:
+        pod = task.pod
+        likeness = (pod.demand, pod.terms, pod.volume_claims, id(pod.labels), id(pod.annotations))
+        spot = refused.get(likeness) or session.find_spot(task)
+        refusal = spot if isinstance(spot, Refusal) else session.first_refusal("allocatable", task)
+        if isinstance(spot, Refusal) or refusal:
+            assert refusal is not None
+            session.task_refusals[task] = refused[likeness] = refusal
+            task.nominated = ""
+            continue
+        (statement.allocate if spot.now else statement.pipeline)(task, spot.node, spot.claim)
+        if session.is_ready(job):
+            return True
+    return False
+
+
+def _gang_refusal(session: Session, job: Job) -> Refusal:
+    cause = next((session.task_refusals[task] for task in job.pending.values() if task in session.task_refusals), None)
+    if not job.grouped and cause:
+        return cause
+    short = f"{job.title} needs {job.spec.min_member} pods together, and only {job.promised} would fit"
+    return Refusal(cause.reason if cause else "NotEnoughResources", f"{short}: {cause.message}" if cause else short)

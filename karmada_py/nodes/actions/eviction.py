@@ -1,0 +1,162 @@
+"""Taking room from running pods. Nothing is evicted unless the whole of the job that it is for would then start."""
+
+from collections.abc import Callable, Iterable
+
+from karmada_py.fit.refusal import Refusal
+from karmada_py.fit.state import Claim
+from karmada_py.nodes.actions.allocation import Turns, admitted_jobs, pending_tasks
+from karmada_py.nodes.model import EVICTABLE, Job, Task
+from karmada_py.nodes.session import PluginError, Session
+from karmada_py.nodes.statement import Statement
+
+_NODES_TRIED = 32
+
+
+def preempt(session: Session) -> None:
+    """Within a queue; and then within one job, for its more important pods."""
+    among_equals = any(session.plugins.enabled(name, "preemptable") for name in ("drf", "tdm"))
+
+    def rivals(job: Job) -> Iterable[Task]:
+        levels = job.queue.jobs_by_priority.items()
+        weaker = (
+            other for level, jobs in levels if level < job.priority + among_equals for other in jobs if other is not job
+        )
+        return (task for other in weaker for task in other.tasks.values() if task.preemptable)
+
+    def own(job: Job) -> Iterable[Task]:
+        top = max((task.pod.task_priority for task in job.pending.values()), default=0)
+        return (task for task in job.tasks.values() if task.pod.task_priority < top) if job.grouped else ()
+
+    _take_room(session, "preempt", rivals)
+    _take_room(session, "preempt", own)
+
+
+def reclaim(session: Session) -> None:
+    """From other queues."""
+
+    def borrowers(job: Job) -> Iterable[Task]:
+        queues = (
+            each
+            for each in session.cluster.queues.values()
+            if each is not job.queue and each.spec and each.spec.reclaimable
+        )
+        return (task for queue in queues for other in queue.jobs() for task in other.tasks.values() if task.preemptable)
+
+    _take_room(session, "reclaim", borrowers)
+
+
+def shuffle(session: Session) -> None:
+    for tier in session.plugins.tiers("victim_tasks"):
+        if victims := dict.fromkeys(task for name_victims in tier for task in name_victims()):
+            for victim in victims:  # One by one, so that a budget which protects one does not spare the rest.
+                statement = Statement(session.cluster)
+                statement.evict(victim)
+                session.orders += statement.commit_evictions("shuffle", "Its node is no longer lent to it.")
+            return
+
+
+def _take_room(session: Session, action: str, candidates: Callable[[Job], Iterable[Task]]) -> None:
+    futile: set[object] = set()
+    for job in Turns(session, () if session.unfinished else admitted_jobs(session)):
+        tasks = [task for task in pending_tasks(session, job) if task.pod.may_preempt]
+        likeness = (
+            job.queue,
+            job.priority,
+            job.grouped and job.key,
+            *{(task.pod.demand, task.pod.terms) for task in tasks},
+        )
+        if not tasks or job.hopeless or likeness in futile:
+            continue
+        statement = Statement(session.cluster)
+        try:
+            victims = [
+                task
+                for task in candidates(job)
+                if task.status in EVICTABLE and task.spared_until <= session.cluster.now
+            ]
+            for task in tasks if victims else ():
+                if not session.is_starving(job) or not _make_room(session, f"{action}able", statement, task, victims):
+                    break
+            succeeded = len(statement) > 0 and job.is_promised() and session.agreed("job_pipelined", job)
+        except PluginError as error:
+            session.refusals[job], succeeded = Refusal("SchedulerError", str(error)), False
+        if succeeded:
+            session.orders += statement.commit_evictions(action, f"Evicted to make room for {job.title}.")
+            session.refusals.pop(job, None)
+            statement.nominate()
+            session.held.append(statement)
+        else:
+            statement.discard()
+            futile.add(likeness)
+
+
+def _make_room(session: Session, point: str, statement: Statement, task: Task, victims: list[Task]) -> bool:
+    """Pipelines the task, evicting as little as it can. An earlier victim may have freed enough already."""
+    if not isinstance(spot := session.find_spot(task, explain=False), Refusal) and not session.first_refusal(
+        "allocatable", task
+    ):
+        statement.pipeline(task, spot.node, spot.claim)
+        return True
+    if point == "reclaimable" and session.first_refusal("allocatable", task):
+        return False
+    by_node: dict[str, list[Task]] = {}
+    for victim in victims:
+        if victim.status in EVICTABLE and session.may_evict(point, task, victim):
+            by_node.setdefault(victim.node, []).append(victim)
+    nodes = session.cluster.nodes
+    cheapest_first = sorted(by_node, key=lambda node: (min(map(_pain, by_node[node]))[:2], node))
+    tried = 0
+    for node in cheapest_first:
+        bare = nodes.state(node, without=[victim.pod.uid for victim in by_node[node]])
+        if bare and isinstance(bare.claim(task.pod.demand, alignment=nodes.table.alignment), Claim):
+            if _clear_node(session, point, statement, task, node, sorted(by_node[node], key=_pain)):
+                statement.pipeline(task, node, session.spot_on(task, node).claim)
+                return True
+            if (tried := tried + 1) >= _NODES_TRIED:
+                break
+    return False
+
+
+def _pain(victim: Task) -> tuple[int, bool, int, float]:
+    """The least important first; then pods that their job can spare; then the youngest."""
+    return victim.job.priority, not victim.job.can_spare(victim), victim.pod.task_priority, -victim.pod.created
+
+
+def _clear_node(session: Session, point: str, statement: Statement, task: Task, node: str, victims: list[Task]) -> bool:
+    start, row = len(statement), session.cluster.nodes.rows[node]
+
+    def attempt(chosen: list[Task]) -> list[Task] | None:
+        """Evicts them in turn until the task fits, and returns those that it took."""
+        statement.discard(keeping=start)
+        taken = []
+        for victim in chosen:
+            if victim.status not in EVICTABLE or not session.may_evict(point, task, victim):
+                continue
+            group = next(
+                (each(victim) for each in session.plugins["victim_group"] if victim.job is not task.job), [victim]
+            )
+            if not all(_can_go(session, point, task, each) for each in group):
+                continue
+            for each in group:
+                statement.evict(each)
+            taken.append(victim)
+            # Every filter runs again, now that the victims are off their nodes.
+            if (
+                not isinstance(rows := session.feasible(task, explain=False), Refusal)
+                and row in rows
+                and not session.first_refusal("allocatable", task)
+            ):
+                return taken
+        statement.discard(keeping=start)
+        return None
+
+    if (needed := attempt(victims)) is None:
+        return False
+    for victim in needed[-2::-1]:  # Spare those whose room turned out not to matter.
+        needed = attempt([each for each in needed if each is not victim]) or needed
+    return attempt(needed) is not None
+
+
+def _can_go(session: Session, point: str, task: Task, victim: Task) -> bool:
+    allowed = victim.status in EVICTABLE and (victim.preemptable or victim.job is task.job)
+    return allowed and victim.spared_until <= session.cluster.now and session.may_evict(point, task, victim)

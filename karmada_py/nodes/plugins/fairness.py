@@ -1,0 +1,138 @@
+"""Sharing the cluster out: among jobs, namespaces and queues, and against admitting more than could start."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from karmada_py.api.quantity import Amounts, format_amount
+from karmada_py.fit.refusal import Refusal
+from karmada_py.nodes.amounts import add_to, dominant_share, excess, summed
+from karmada_py.nodes.arguments import Arguments
+from karmada_py.nodes.extension import NodePlugin, Vote
+from karmada_py.nodes.groups import Phase
+from karmada_py.nodes.model import Job, Queue, Task
+from karmada_py.nodes.shares import fair_shares
+
+if TYPE_CHECKING:
+    from karmada_py.nodes.session import Session
+
+_TOLERANCE = 1e-6
+
+
+def _describe(amounts: Amounts) -> str:
+    return ", ".join(f"{format_amount(name, amount)} {name}" for name, amount in sorted(amounts.items()))
+
+
+def _promised(jobs: Iterable[Job]) -> Amounts:
+    """What admitted jobs have yet to get of their minimum."""
+    admitted = (job for job in jobs if job.phase in (Phase.INQUEUE, Phase.RUNNING, Phase.UNKNOWN) and not job.hopeless)
+    return summed(*(excess(job.spec.min_resources, job.allocated) for job in admitted if job.spec.min_resources))
+
+
+def _peers(job: Job) -> list[Job]:
+    """The jobs of its queue that it could not displace."""
+    return [other for level, jobs in job.queue.jobs_by_priority.items() if level >= job.priority for other in jobs]
+
+
+class Drf(NodePlugin):
+    """Dominant resource fairness."""
+
+    def job_order(self, job: Job) -> float:
+        return self._share(job.allocated)
+
+    def namespace_order(self, namespace: str) -> float:
+        return self._namespace_share(namespace, {}, {})
+
+    def preemptable(self, task: Task, victim: Task) -> Vote:
+        if task.job.priority != victim.job.priority or task.job is victim.job:
+            return Vote.ABSTAIN
+        mine, theirs = task.job.key.namespace, victim.job.key.namespace
+        gap = self._namespace_share(mine, task.requests, {}) - self._namespace_share(theirs, {}, victim.requests)
+        if mine == theirs or abs(gap) <= _TOLERANCE:
+            gap = self._share(summed(task.job.allocated, task.requests)) - self._share(
+                excess(victim.job.allocated, victim.requests)
+            )
+        return Vote.PERMIT if gap <= _TOLERANCE else Vote.REJECT
+
+    def _share(self, held: Amounts) -> float:
+        return dominant_share(held, self.session.cluster.nodes.total)
+
+    def _namespace_share(self, namespace: str, plus: Amounts, minus: Amounts) -> float:
+        cluster = self.session.cluster
+        held = excess(summed(cluster.namespace_allocated.get(namespace, {}), plus), minus)
+        return self._share(held) / max(cluster.namespace_weights.get(namespace, {}).values(), default=1)
+
+
+class Proportion(NodePlugin):
+    """Each queue deserves a share by its weight, and may borrow what the others do not ask for."""
+
+    def open(self, session: "Session") -> None:
+        super().open(session)
+        cluster = session.cluster
+        specs = {name: queue.spec for name, queue in cluster.queues.items() if queue.spec}
+        requests = {name: dict(cluster.queues[name].requested) for name in specs}
+        for job in cluster.waiting if session.jobs else ():
+            if job.queue.spec and (job.hopeless or job.spec.problem):
+                add_to(requests[job.queue.name], excess(job.requested, job.allocated), -1)
+        self._shares = fair_shares(cluster.nodes.total, specs, requests) if session.jobs else {}
+
+    def queue_order(self, queue: Queue) -> tuple[int, float]:
+        share = self._shares.get(queue.name)
+        return -queue.spec.priority if queue.spec else 0, dominant_share(
+            queue.allocated, share.deserved
+        ) if share else 0
+
+    def allocatable(self, task: Task) -> Refusal | None:
+        queue = task.job.queue
+        deserved = self._shares[queue.name].deserved
+        after = {
+            name: queue.allocated.get(name, 0) + amount for name, amount in task.requests.items() if name in deserved
+        }
+        if over := excess(after, deserved):
+            return Refusal("QueueOverused", f"Queue {queue.name} would pass its share by {_describe(over)}")
+        return None
+
+    def reclaimable(self, task: Task, victim: Task) -> Vote:
+        """Only for what the reclaiming pod lacks; else a queue could lose pods over a resource that nobody wants."""
+        queue = victim.job.queue
+        deserved = self._shares[queue.name].deserved
+        borrowed = excess({name: amount for name, amount in queue.allocated.items() if name in deserved}, deserved)
+        return Vote.PERMIT if borrowed.keys() & task.requests.keys() else Vote.REJECT
+
+    def job_enqueueable(self, job: Job) -> Vote:
+        peers, ceiling = _peers(job), self._shares[job.queue.name].ceiling
+        firm = (
+            {name: min(n, other.allocated.get(name, 0)) for name, n in other.spec.min_resources.items()}
+            for other in peers
+        )
+        needed = summed(job.spec.min_resources, _promised(peers), *firm)
+        if over := excess({name: needed[name] for name in job.spec.min_resources}, ceiling):
+            self.session.refusals[job] = Refusal(
+                "NotEnqueued", f"Queue {job.queue.name} is short of {_describe(over)} for {job.title}"
+            )
+            return Vote.REJECT
+        return Vote.PERMIT
+
+
+class Overcommit(NodePlugin):
+    """Admits jobs up to a multiple of the cluster. Room that the job could preempt or reclaim counts as free."""
+
+    def __init__(self, arguments: Arguments) -> None:
+        factor = arguments.number("overcommit-factor", 1.2)
+        self._factor = factor if factor >= 1 else 1.2
+
+    def job_enqueueable(self, job: Job) -> Vote:
+        cluster = self.session.cluster
+        firm = (
+            queue
+            for queue in cluster.queues.values()
+            if queue is not job.queue and queue.spec and not queue.spec.reclaimable
+        )
+        jobs = [*_peers(job), *(other for queue in firm for other in queue.jobs())]
+        needed = summed(job.spec.min_resources, _promised(jobs), *(other.allocated for other in jobs))
+        limit = {name: int(amount * self._factor) for name, amount in cluster.nodes.total.items()}
+        if over := excess({name: needed[name] for name in job.spec.min_resources}, limit):
+            self.session.refusals[job] = Refusal(
+                "NotEnqueued", f"the cluster is short of {_describe(over)} for {job.title}"
+            )
+            return Vote.REJECT
+        return Vote.PERMIT

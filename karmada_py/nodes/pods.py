@@ -1,0 +1,134 @@
+"""A Pod, cut down to what the node scheduler reads. One is kept for every pod, so equal parts are shared."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from karmada_py.api import pods
+from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, labels_of, parse_time
+from karmada_py.fit.demand import Demand
+from karmada_py.fit.records import PodRecord
+from karmada_py.nodes.groups import DEFAULT_QUEUE, creation_time, own_annotations, preemptable_mark
+from karmada_py.nodes.terms import NO_TERMS, Terms, parse_terms
+
+REVOCABLE_ZONE = "volcano.sh/revocable-zone"
+_TASK_PRIORITY = "volcano.sh/task-priority"
+# Volcano spells the queue in both ways.
+_QUEUE_KEYS = (pods.QUEUE_NAME, "volcano.sh/queue-name")
+# These need a count of attached disks or a check for conflicts, which we do not make.
+_INLINE_DISKS = ("awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "iscsi", "portworxVolume", "rbd")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pod:
+    """For another scheduler's pod, only the fields down to `ours` are filled in."""
+
+    record: PodRecord
+    labels: Mapping[str, str]
+    terms: Terms = NO_TERMS
+    deleted_by: float | None = None  # When its grace period ends, if it is being deleted.
+    ours: bool = False
+
+    annotations: Mapping[str, str]
+    created: float = 0.0
+    succeeded: bool = False
+    gated: bool = False
+    problem: str = ""  # Why it cannot be scheduled as it is written.
+    group: str = ""
+    owner: str = ""
+    queue: str = DEFAULT_QUEUE  # Only for a pod in no group.
+    role: str = ""
+    priority: int = 0
+    task_priority: int = 0  # Orders the pods of one job.
+    priority_class: str = ""
+    may_preempt: bool = True
+    preemptable: bool | None = None  # None if the pod does not say.
+    revocable: bool = False
+    volume_claims: tuple[str, ...] = ()
+    images: tuple[str, ...] = ()
+    node_preferences: str = ""  # Its preferred node affinity, as JSON.
+
+    @property
+    def has_preferences(self) -> bool:
+        return bool(self.node_preferences or self.terms.preferred) or any(not s.required for s in self.terms.spread)
+
+    @property
+    def key(self) -> Key:
+        return self.record.key
+
+    @property
+    def uid(self) -> str:
+        return self.record.uid
+
+    @property
+    def demand(self) -> Demand:
+        return self.record.demand
+
+
+def parse_pod(pod: Json, *, ours: bool) -> Pod:
+    """Never raises for a pod that the API server accepted: what cannot be understood becomes `problem`."""
+    metadata, spec = pod["metadata"], pod.get("spec") or {}
+    record, labels = PodRecord.of(pod), _shared(labels_of(pod))
+    terms = parse_terms(spec, record.key.namespace, labels)
+    deleted_by = parse_time(metadata["deletionTimestamp"]) if metadata.get("deletionTimestamp") else None
+    if not ours:
+        return Pod(record=record, labels=labels, terms=terms, deleted_by=deleted_by, annotations=_shared({}))
+    annotations, preemptable = annotations_of(pod), preemptable_mark(pod)
+    preferred = dig(spec, "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution")
+    priority = spec.get("priority") or 0
+    try:
+        task_priority, problem = int(annotations.get(_TASK_PRIORITY, priority)), _unsupported(spec)
+    except ValueError:
+        task_priority, problem = priority, f"annotation {_TASK_PRIORITY} is not a whole number"
+    return Pod(
+        record=record,
+        labels=labels,
+        terms=terms,
+        deleted_by=deleted_by,
+        ours=True,
+        annotations=_shared(own_annotations(pod)),
+        created=creation_time(pod),
+        succeeded=dig(pod, "status", "phase") == "Succeeded",
+        gated=bool(spec.get("schedulingGates")),
+        problem=record.problem or problem,
+        group=annotations.get(pods.GROUP_NAME, ""),
+        owner=next((owner["uid"] for owner in metadata.get("ownerReferences") or () if owner.get("controller")), ""),
+        queue=next(filter(None, map(annotations.get, _QUEUE_KEYS)), DEFAULT_QUEUE),
+        role=annotations.get(pods.TASK_ROLE, ""),
+        priority=priority,
+        task_priority=task_priority,
+        priority_class=spec.get("priorityClassName") or "",
+        may_preempt=spec.get("preemptionPolicy") != "Never",
+        preemptable=preemptable,
+        revocable=annotations[REVOCABLE_ZONE] == "*" if REVOCABLE_ZONE in annotations else bool(preemptable),
+        volume_claims=_volume_claims(metadata["name"], spec),
+        node_preferences=canonical_json(preferred) if preferred else "",
+        images=tuple(container.get("image") or "" for _, container in pods.containers_of(spec)),
+    )
+
+
+def _unsupported(spec: Json) -> str:
+    if spec.get("resourceClaims"):
+        return "spec.resourceClaims: this scheduler does not allocate resource claims"
+    for volume in spec.get("volumes") or ():
+        for source in _INLINE_DISKS:
+            if source in volume:
+                return f"volume {volume['name']}: this scheduler does not place inline {source} disks; use a claim"
+    return ""
+
+
+def _volume_claims(pod_name: str, spec: Json) -> tuple[str, ...]:
+    return tuple(
+        f"{pod_name}-{volume['name']}" if "ephemeral" in volume else volume["persistentVolumeClaim"]["claimName"]
+        for volume in spec.get("volumes") or ()
+        if "ephemeral" in volume or "persistentVolumeClaim" in volume
+    )
+
+
+def _shared(mapping: Mapping[str, str]) -> Mapping[str, str]:
+    return _one_copy(tuple(mapping.items()))
+
+
+@lru_cache(maxsize=1024)
+def _one_copy(items: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+    return dict(items)

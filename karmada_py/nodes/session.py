@@ -1,0 +1,215 @@
+"""One cycle's view of the cluster, and how the plugins' answers are combined."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from karmada_py.errors import KarmadaError
+from karmada_py.fit.demand import Demand
+from karmada_py.fit.machines import NAME_FIELD
+from karmada_py.fit.refusal import Refusal
+from karmada_py.fit.shortfall import shortfall
+from karmada_py.fit.state import Claim
+from karmada_py.fit.table import Ints, Mask, RowCache
+from karmada_py.nodes.cluster import Cluster
+from karmada_py.nodes.config import Config
+from karmada_py.nodes.extension import Vote
+from karmada_py.nodes.model import Job, Queue, Task
+from karmada_py.nodes.orders import Order
+from karmada_py.nodes.plugins.devices import Gpu
+from karmada_py.nodes.statement import Statement
+
+_NO_ROOM = Refusal("InsufficientResources", "no node has room")
+
+
+class PluginError(KarmadaError):
+    """A plugin broke. The job in hand waits, with this as its reason."""
+
+
+class Spot(NamedTuple):
+    node: str
+    claim: Claim
+    now: bool  # False if pods must leave first.
+
+
+class Plugins:
+    """The configured plugins by extension point, and the caches that outlive a cycle."""
+
+    def __init__(self, config: Config, cluster: Cluster) -> None:
+        self.instances = [plugin.instance for tier in config.tiers for plugin in tier]
+        self.gpu = next((each for each in self.instances if isinstance(each, Gpu)), None)
+        self.fitting = RowCache(cluster.table)
+        self._config = config
+        self._tiers: dict[str, list[list[Callable[..., Any]]]] = {}
+        self._flat: dict[str, list[Callable[..., Any]]] = {}
+
+    def tiers(self, point: str) -> list[list[Callable[..., Any]]]:
+        if point not in self._tiers:
+            self._tiers[point] = [
+                [
+                    _guarded(each.name, getattr(each.instance, point))
+                    for each in tier
+                    if hasattr(each.instance, point) and point not in each.disabled
+                ]
+                for tier in self._config.tiers
+            ]
+        return self._tiers[point]
+
+    def __getitem__(self, point: str) -> list[Callable[..., Any]]:
+        if point not in self._flat:
+            self._flat[point] = [method for tier in self.tiers(point) for method in tier]
+        return self._flat[point]
+
+    def enabled(self, name: str, point: str) -> bool:
+        return any(each.name == name and point not in each.disabled for tier in self._config.tiers for each in tier)
+
+
+def _guarded(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        try:
+            result = method(*arguments)
+            return list(result) if isinstance(result, Iterator) else result
+        except PluginError:
+            raise
+        except Exception as error:
+            raise PluginError(f"plugin {name} failed: {type(error).__name__}: {error}") from error
+
+    return call
+
+
+class Session:
+    def __init__(self, cluster: Cluster, plugins: Plugins, *, ties_by_name: bool = True) -> None:
+        self.cluster = cluster
+        self.plugins = plugins
+        self.orders: list[Order] = []
+        self.jobs = [job for job in cluster.waiting if job not in cluster.parked]
+        self.refusals: dict[Job, Refusal] = {}
+        self.task_refusals: dict[Task, Refusal] = {}
+        self.held: list[Statement] = []  # They keep their room until the cycle ends, and bind nothing.
+        self.unfinished = False  # The cycle stopped early, to let binds and events through.
+        self._ties_by_name = ties_by_name
+        self._shortfalls: dict[Demand, Refusal] = {}
+        for open_ in plugins["open"]:
+            open_(self)
+
+    def job_key(self, job: Job) -> tuple[Any, ...]:
+        return *(order(job) for order in self.plugins["job_order"]), job.spec.created, job.key
+
+    def queue_key(self, queue: Queue) -> tuple[Any, ...]:
+        return (
+            *(order(queue) for order in self.plugins["queue_order"]),
+            queue.spec.created if queue.spec else 0,
+            queue.name,
+        )
+
+    def namespace_key(self, namespace: str) -> tuple[Any, ...]:
+        return tuple(order(namespace) for order in self.plugins["namespace_order"])
+
+    def task_key(self, task: Task) -> tuple[Any, ...]:
+        name = task.pod.key.name
+        number = int(suffix) if (suffix := name.rpartition("-")[2]).isdecimal() else 0
+        return *(order(task) for order in self.plugins["task_order"]), number, task.pod.created, name
+
+    def invalid(self, job: Job) -> Refusal | None:
+        queue = job.queue
+        if problem := job.spec.problem or (
+            f"Queue {queue.name} does not exist" if queue.spec is None else queue.spec.problem
+        ):
+            return Refusal("InvalidJob", problem)
+        if queue.spec and queue.spec.state != "Open":
+            return Refusal("QueueClosed", f"Queue {queue.name} is {queue.spec.state}")
+        return self.first_refusal("job_valid", job)
+
+    def first_refusal(self, point: str, subject: Job | Task) -> Refusal | None:
+        return next(filter(None, (check(subject) for check in self.plugins[point])), None)
+
+    def agreed(self, point: str, job: Job) -> bool:
+        for tier in self.plugins.tiers(point):
+            votes = {vote(job) for vote in tier}
+            if votes - {Vote.ABSTAIN}:
+                return Vote.REJECT not in votes
+        return True
+
+    def is_ready(self, job: Job) -> bool:
+        return all(ready(job) for ready in self.plugins["job_ready"])
+
+    def is_starving(self, job: Job) -> bool:
+        tier = next(filter(None, self.plugins.tiers("job_starving")), [])
+        return bool(tier) and all(starving(job) for starving in tier)
+
+    def may_evict(self, point: str, task: Task, victim: Task) -> bool:
+        votes = {vote(task, victim) for vote in self.plugins[point]}
+        return Vote.PERMIT in votes and Vote.REJECT not in votes
+
+    def feasible(self, task: Task, *, explain: bool = True) -> Ints | Refusal:
+        """The rows that the task could take, now or once the pods that are leaving have gone."""
+        demand = task.pod.demand
+        rows = np.flatnonzero(self._fitting(demand))
+        if not len(rows):
+            if not explain:
+                return _NO_ROOM
+            if demand not in self._shortfalls:
+                self._shortfalls[demand] = shortfall(self.cluster.table, demand)
+            return self._shortfalls[demand]
+        for predicate in self.plugins["predicate"]:
+            keep: Mask | None = None
+            for excluded, why in predicate(task, rows):
+                keep = ~excluded if keep is None else keep & ~excluded
+                if not keep.any():
+                    return Refusal(why.reason, f"{len(rows)} node(s) have room, but {why.message}")
+            rows = rows if keep is None else rows[keep]
+        return rows
+
+    def find_spot(self, task: Task, *, explain: bool = True) -> Spot | Refusal:
+        """Its nominated node if that still does, else the best node that can take it now, else the best of the rest."""
+        rows, nodes = self.feasible(task, explain=explain), self.cluster.nodes
+        if isinstance(rows, Refusal):
+            return rows
+        nominated = (
+            self.spot_on(task, task.nominated)
+            if task.nominated and nodes.rows.get(task.nominated, -1) in rows
+            else None
+        )
+        if nominated and nominated.now:
+            return nominated
+        if nodes.leaving:
+            crowded = np.intersect1d(rows, [nodes.rows[name] for name in nodes.leaving if name in nodes.rows])
+            later = [row for row in crowded.tolist() if not self.spot_on(task, nodes.names[row]).now]
+            if len(later) < len(rows):
+                rows = np.setdiff1d(rows, later).astype(np.int64)
+            elif nominated:
+                return nominated
+        return self.spot_on(task, nodes.names[self._best(task, rows)])
+
+    def spot_on(self, task: Task, node: str) -> Spot:
+        """For a node that is feasible."""
+        cluster, demand = self.cluster, task.pod.demand
+        table, row = cluster.table, cluster.nodes.rows[node]
+        card = self.plugins.gpu.card(demand, row) if self.plugins.gpu else -1
+        waits = bool(cluster.nodes.leaving) and any(must_wait(task, row) for must_wait in self.plugins["must_wait"])
+        if node in cluster.nodes.leaving and not waits and (state := cluster.nodes.state_now(node)):
+            if isinstance(claim := state.claim(demand, prefer_card=card, alignment=table.alignment), Claim):
+                return Spot(node, claim, True)
+            waits = True
+        claim = table.states[row].claim(demand, prefer_card=card, alignment=table.alignment)
+        assert isinstance(claim, Claim), claim
+        return Spot(node, claim, not waits)
+
+    def _fitting(self, demand: Demand) -> Mask:
+        table = self.cluster.table
+        if self.plugins.gpu and (costs := self.plugins.gpu.costs(demand)) is not None:
+            return np.isfinite(costs)
+        return self.plugins.fitting.get(demand, lambda rows: table.replicas(demand, rows, most=1) > 0)
+
+    def _best(self, task: Task, rows: Ints) -> int:
+        for narrow in self.plugins["best_nodes"]:
+            rows = narrow(task, rows)
+        if len(rows) > 1 and (
+            parts := [each for score in self.plugins["node_order"] if (each := score(task, rows)) is not None]
+        ):
+            total = sum(parts[1:], parts[0])
+            rows = rows[total == total.max()]
+        if len(rows) > 1 and self._ties_by_name:
+            return int(rows[self.cluster.nodes.domains(NAME_FIELD)[rows].argmin()])
+        return int(rows[0])
