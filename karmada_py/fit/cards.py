@@ -1,6 +1,7 @@
 """One model of a GPU for every device plugin: what a card has free, what a container asks, and which cards it gets."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from karmada_py.api import pods
@@ -99,6 +100,7 @@ class CardRules(NamedTuple):
         """These rules without those that tell one card of a model from another."""
         return CardRules(self.models, self.model_parts, self.avoided_parts)
 
+    @lru_cache(maxsize=4096)  # noqa: B019
     def allows_model(self, model: str) -> bool:
         # Feature discovery writes `Tesla-T4` where HAMi and people write `Tesla T4`.
         name = _plain(model).removesuffix("-shared")
@@ -169,6 +171,11 @@ def assign_cards(
     cards: Sequence[Card], asks: Sequence[tuple[Role, CardAsk | None]], rules: CardRules, *, prefer: int = -1
 ) -> Assignment | None:
     """Gives each container its tightest cards, starting from the one at index `prefer`. None if they do not fit."""
+    if len(asks) == 1 and (ask := asks[0][1]) and ask.cards == 1 and not rules.tags.affinity:
+        # The commonest pods need no ranking: the card is given, or any unused one is as good as the next.
+        for index in range(len(cards)) if not ask.is_fraction else [prefer] if prefer >= 0 else ():
+            if ask.fits(cards[index]) and rules.allows(cards[index]):
+                return ((Share(index, ask.milli, ask.mib_on(cards[index])),),)
     allowed = [index for index, card in enumerate(cards) if rules is ANY_CARD or rules.allows(card)]
     zones = sorted({cards[index].zone for index in allowed}) if rules.one_zone else [None]
     for zone in zones:

@@ -11,7 +11,9 @@ from karmada_py.fit.cards import ANY_CARD, WHOLE, CardRules
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.table import MODELS, Floats, Ints, allowed_models
 
-_REFRESH_EVERY = 512
+_REFRESH_EVERY = 128
+_MOST_CARDS = 256
+_CPU_STEPS = 64
 _MAX_SHAPES = 1024
 _HALVE_AT = 2**17  # So that the mix follows a workload that changes.
 
@@ -31,7 +33,7 @@ def shape_of(demand: Demand) -> Shape:
 
 
 class RequestMix:
-    """`version` rises at arrivals 1, 2, 4 ... 512 and every 512 after, since each rise empties the caches."""
+    """`version` rises at arrivals 1, 2, 4 ... 128 and every 128 after. Policies look at the mix only then."""
 
     def __init__(self) -> None:
         self.counts: Counter[Shape] = Counter()
@@ -63,38 +65,42 @@ class Usability:
     This is the measure of Weng et al., "Beware of Fragmentation" (USENIX ATC 2023), as two lookup tables.
     """
 
-    def __init__(self, weights: Mapping[Shape, float]) -> None:
-        self.known_models = len(MODELS)
-        total = sum(weights.values()) or 1
+    def __init__(self, weights: Mapping[Shape, float], total: float = 0) -> None:
+        total = total or sum(weights.values()) or 1
         shapes = [shape for shape in weights if shape.cards]
-        self._cpu_steps = np.array(sorted({shape.cpu_milli for shape in shapes}), np.int64)
-        self._widest = max((shape.cards for shape in shapes), default=1)
-        size = (self.known_models, len(self._cpu_steps) + 1)
+        cpus = sorted({shape.cpu_milli for shape in shapes})
+        self._cpu_steps = np.array(cpus[:: -(len(cpus) // _CPU_STEPS + 1)][::-1], np.int64)
+        widest = max((shape.cards for shape in shapes), default=1)
+        size = (len(MODELS), len(self._cpu_steps) + 1)
         steps = sorted({shape.milli for shape in shapes})
-        self._share_steps = np.searchsorted(steps, np.arange(WHOLE + 1), side="right")
-        one_card, several = np.zeros((*size, len(steps) + 1)), np.zeros((*size, min(self._widest, 256) + 1))
+        share_steps = np.searchsorted(steps, np.arange(WHOLE + 1), side="right")
+        one_card, several = np.zeros((*size, len(steps) + 1)), np.zeros((*size, min(widest, _MOST_CARDS) + 1))
         for shape in shapes:
             models, level = allowed_models(shape.models, size[0]), np.searchsorted(self._cpu_steps, shape.cpu_milli) + 1
             if shape.cards > 1 and shape.milli == WHOLE:
-                several[models, level, min(shape.cards, 256)] += weights[shape] / total
+                several[models, level, min(shape.cards, _MOST_CARDS)] += weights[shape] / total
             else:
-                one_card[models, level, self._share_steps[shape.milli]] += weights[shape] / total
-        self._one_card = one_card.cumsum(axis=1).cumsum(axis=2).reshape(size[0] * size[1], -1)
-        self._several = several.cumsum(axis=1).cumsum(axis=2).reshape(size[0] * size[1], -1)
+                one_card[models, level, share_steps[shape.milli]] += weights[shape] / total
+        shares = np.arange(WHOLE + 1)
+        self._one_card = (one_card.cumsum(axis=1).cumsum(axis=2)[:, :, share_steps] * shares).astype(np.float32).ravel()
+        self._several = several.cumsum(axis=1).cumsum(axis=2)[
+            :, :, np.minimum(np.arange(_MOST_CARDS + 1), several.shape[2] - 1)
+        ]
+        self._several = (self._several * np.arange(_MOST_CARDS + 1) * WHOLE).reshape(-1, _MOST_CARDS + 1)
 
     def context(self, models: Ints, free_cpu: Ints) -> Ints:
         """Stands, in the other methods, for the requests that a node's model and CPU allow."""
         return models * (len(self._cpu_steps) + 1) + self._cpu_steps.searchsorted(free_cpu, side="right")
 
     def of_cards(self, context: Ints, free_milli: Ints) -> Floats:
-        """The use to one-card requests: (rows, cards)."""
-        return self._one_card[context[:, None], self._share_steps[free_milli]] * free_milli
+        """The use to one-card requests: (cards, rows)."""
+        return self._one_card.take(free_milli + context * (WHOLE + 1)).astype(np.float64)
 
     def of_whole_cards(self, context: Ints, whole: Ints) -> Floats:
         """The use of that many unused cards to requests for several."""
-        return self._several[context, np.minimum(whole, self._several.shape[1] - 1)] * whole * WHOLE
+        return self._several[context, whole]
 
     def of_nodes(self, context: Ints, free_milli: Ints) -> Floats:
-        return self.of_cards(context, free_milli).sum(axis=1) + self.of_whole_cards(
-            context, (free_milli == WHOLE).sum(axis=1)
+        return self.of_cards(context, free_milli).sum(axis=0) + self.of_whole_cards(
+            context, (free_milli == WHOLE).sum(axis=0)
         )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,27 +10,27 @@ import numpy as np
 from karmada_py.fit.cards import ANY_CARD, WHOLE, CardAsk, CardRules
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.mix import RequestMix, Shape, Usability
-from karmada_py.fit.table import MODELS, Floats, Ints, NodeTable, RowCache, allowed_models
+from karmada_py.fit.table import MODELS, Floats, Ints, Mask, NodeTable, RowCache, allowed_models
 
 POLICIES = ("default", "fgd", "best-fit", "kubeshare")
+
+_NO_FIT = np.array([np.inf, -1])
 
 
 class Options(NamedTuple):
     """The ways in which a pod could go on each row: one for each card if it takes a share of one, else just one."""
 
-    free_milli: Ints  # (rows, cards), before.
-    left_milli: Ints  # (rows, cards). With a choice of card, what that card would keep; else what all would.
-    open: Floats | None  # (rows, cards): 0 for a card that it can take and infinity for the others. None: no choice.
+    free_milli: Ints  # (cards, rows), before.
+    left_milli: Ints  # (cards, rows). With a choice of card, what that card would keep; else what all would.
+    has_choice: bool = False
 
 
-def _options(table: NodeTable, ask: CardAsk | None, rows: Ints) -> Options:
-    free = table.free_milli[rows].astype(np.int64)
-    if ask is None:
-        return Options(free, free, None)
-    fits = table.cards_fit(ask, rows) > 0
+def _options(free: Ints, ask: CardAsk | None, open_cards: Mask | None) -> Options:
+    if ask is None or open_cards is None:
+        return Options(free, free)
     if ask.cards == 1 and ask.is_fraction:
-        return Options(free, np.maximum(free - ask.milli, 0), np.where(fits, 0.0, np.inf))
-    return Options(free, free - ask.milli * (fits & (fits.cumsum(axis=1) <= ask.cards)), None)
+        return Options(free, free - ask.milli * open_cards, has_choice=True)
+    return Options(free, free - ask.milli * (open_cards & (open_cards.cumsum(axis=0) <= ask.cards)))
 
 
 class Policy(Protocol):
@@ -37,7 +38,7 @@ class Policy(Protocol):
         """Catches up with what the policy learns from. Costs stay valid while the number returned stays the same."""
 
     def costs(self, table: NodeTable, demand: Demand, rows: Ints, options: Options) -> Floats:
-        """(rows, cards) if there is a choice of card, else (rows, 1). It is asked only about rows that fit."""
+        """(cards, rows) if there is a choice of card, else (1, rows). It is asked only about rows that fit."""
 
 
 class KubeShare:
@@ -47,9 +48,9 @@ class KubeShare:
         return 0
 
     def costs(self, table: NodeTable, demand: Demand, rows: Ints, options: Options) -> Floats:
-        if options.open is not None:
+        if options.has_choice:
             return options.left_milli.astype(float)
-        return np.zeros((len(rows), 1)) if demand.main_ask else table.free("cpu")[rows, None].astype(float)
+        return np.zeros((1, len(rows))) if demand.main_ask else table.free("cpu")[None, rows].astype(float)
 
 
 class BestFit:
@@ -62,9 +63,9 @@ class BestFit:
 
     def costs(self, table: NodeTable, demand: Demand, rows: Ints, options: Options) -> Floats:
         cpu = (table.free("cpu")[rows] - demand.requests.get("cpu", 0)) / self._LARGE_CPU_MILLI
-        gpu = (options.free_milli.sum(axis=1) - demand.gpu_milli) / self._LARGE_GPU_MILLI
-        cost: Floats = -np.floor(100 * (1 - (cpu + gpu) / 2))[:, None]
-        return cost if options.open is None else cost + options.left_milli / (2 * WHOLE)
+        gpu = (options.free_milli.sum(axis=0) - demand.gpu_milli) / self._LARGE_GPU_MILLI
+        cost: Floats = -np.floor(100 * (1 - (cpu + gpu) / 2))[None]
+        return cost + options.left_milli / (2 * WHOLE) if options.has_choice else cost
 
 
 class Fgd:
@@ -89,75 +90,99 @@ class Fgd:
         return self._refreshes
 
     def costs(self, table: NodeTable, demand: Demand, rows: Ints, options: Options) -> Floats:
-        added = _added_fragmentation(self._usability, table, demand, rows, options)
+        cpu = _before_and_after(table.free("cpu")[rows], demand.requests.get("cpu", 0))
+        added = _added_fragmentation(self._usability, demand, table.models[rows], cpu, options)
         return -np.floor(100 / (1 + np.exp(np.minimum(added / WHOLE, 50))))
 
 
-def _added_fragmentation(
-    usability: Usability, table: NodeTable, demand: Demand, rows: Ints, options: Options
-) -> Floats:
-    free, left, _ = options
-    models, cpu = table.models[rows], table.free("cpu")[rows]
-    before = usability.of_nodes(usability.context(models, cpu), free) - demand.gpu_milli
-    context = usability.context(models, cpu - demand.requests.get("cpu", 0))
-    if options.open is None:
-        return (before - usability.of_nodes(context, left))[:, None]
-    untouched, is_whole = usability.of_cards(context, free), free == WHOLE
-    several = usability.of_whole_cards(context[:, None], is_whole.sum(axis=1)[:, None] - is_whole)
-    return (before - untouched.sum(axis=1))[:, None] + untouched - usability.of_cards(context, left) - several
+def _added_fragmentation(usability: Usability, demand: Demand, models: Ints, cpu: Ints, options: Options) -> Floats:
+    """`cpu` is (2, rows): what is free before, and after."""
+    free, left, has_choice = options
+    before, after = usability.context(models, cpu)
+    is_whole = free == WHOLE
+    whole = is_whole.sum(axis=0)
+    usable = usability.of_cards(before, free).sum(axis=0) + usability.of_whole_cards(before, whole) - demand.gpu_milli
+    if not has_choice:
+        return (usable - usability.of_nodes(after, left))[None]
+    untouched, several = usability.of_cards(after, free), usability.of_whole_cards(after, whole - is_whole)
+    return usable - untouched.sum(axis=0) + untouched - usability.of_cards(after, left) - several
+
+
+def _before_and_after(free: Ints, taken: int) -> Ints:
+    return free - _nothing_and(taken)
+
+
+@lru_cache(maxsize=4096)
+def _nothing_and(amount: int) -> Ints:
+    return np.array([[0], [amount]])
 
 
 class Learned:
-    """Ours. It weighs every request seen so far, and to the added fragmentation it adds three costs.
+    """Ours. It weighs every request seen so far, the large ones more as their nodes run out, and adds three costs.
 
-    Starvation: GPU left on a node without the CPU or memory to feed it. Scarcity: a price on the models that some pods
-    insist on. Opening: breaking into an untouched node, which the largest pods need.
+    Starvation: GPU left on a node without the CPU or memory to feed it. Slack: CPU left in amounts that pods with no
+    GPU would not use up. Scarcity: a price on the models that some pods insist on.
     """
 
-    # Tuned on seeds 1 to 3 of the openb traces; the benchmark uses others.
-    STARVED = 0.5
-    HUNGRY = 1.0
-    OPENING = 0.0
-    CPU_HOLE = 100.0
+    # Tuned on seeds 1 and 2 of the openb traces; the benchmark uses others.
+    _STARVED = 0.5
+    _LARGE = 3.0
+    _SLACK = 100.0
     _CORES = 257
+    _STALE_AFTER_VERSIONS = 64
+    _FREE_DRIFT = 0.25
 
     def __init__(self, mix: RequestMix, tables: Callable[[], Iterable[NodeTable]]) -> None:
         self._mix = mix
         self._tables = tables
         self._version = (-1, -1)
+        self._learned_from = (0, 0, 0.0, 0)
         self._refreshes = 0
 
     def refresh(self) -> int:
-        if self._version != (version := (self._mix.version, len(MODELS))):
-            self._version, self._refreshes = version, self._refreshes + 1
-            seen = {shape: count for shape, count in self._mix.counts.items() if shape.cards}
-            gpu = sum(shape.cards * shape.milli * count for shape, count in seen.items()) or 1
-            self._usability = Usability(seen)
-            self._cpu_per_milli = max(sum(shape.cpu_milli * n for shape, n in seen.items()) / gpu, 1e-3)
-            self._memory_per_milli = max(sum(shape.memory_bytes * n for shape, n in seen.items()) / gpu, 1e-3)
-            self._prices = self._model_prices(seen, gpu)
-            self._widest = max((shape.cards for shape in seen), default=0)
-            self._cpu_waste = self._expected_cpu_waste()
+        """Learning empties every cache, so it waits until the mix has doubled or the free GPU has drifted."""
+        if self._version == (version := (self._mix.version, len(MODELS))):
+            return self._refreshes
+        self._version, tables = version, list(self._tables())
+        free = np.zeros(len(MODELS))
+        for table in tables:
+            rows = table.rows
+            free += np.bincount(table.models[rows], table.free_milli(rows).sum(axis=0) * table.counts[rows], len(free))
+        mix_version, seen, free_then, models = self._learned_from
+        changed = (
+            not seen / 2 < self._mix.counts.total() < 2 * seen
+            or abs(free.sum() - free_then) > self._FREE_DRIFT * free_then
+        )
+        if changed or models != len(free) or self._mix.version > mix_version + self._STALE_AFTER_VERSIONS:
+            self._learned_from = (self._mix.version, self._mix.counts.total(), free.sum(), len(free))
+            self._refreshes += 1
+            self._learn(tables, free)
         return self._refreshes
 
     def costs(self, table: NodeTable, demand: Demand, rows: Ints, options: Options) -> Floats:
-        gpu, cpu, memory = options.free_milli.sum(axis=1), table.free("cpu")[rows], table.free("memory")[rows]
-        cpu_left, memory_left = cpu - demand.requests.get("cpu", 0), memory - demand.requests.get("memory", 0)
-        both = self._starvation(
-            *(np.concatenate(pair) for pair in ((gpu - demand.gpu_milli, gpu), (cpu_left, cpu), (memory_left, memory)))
+        models, gpu = table.models[rows], _before_and_after(options.free_milli.sum(axis=0), demand.gpu_milli)
+        cpu, memory = (
+            _before_and_after(table.free(each)[rows], demand.requests.get(each, 0)) for each in ("cpu", "memory")
         )
-        cost = both[: len(rows)] - both[len(rows) :] + self._prices[table.models[rows]] * demand.gpu_milli
-        if self._widest > 1:
-            cost += self.OPENING * (gpu >= self._widest * WHOLE)
-        return _added_fragmentation(self._usability, table, demand, rows, options) + cost[:, None]
-
-    def _starvation(self, gpu: Ints, cpu: Ints, memory: Ints) -> Floats:
         fed = np.maximum(np.minimum(cpu / self._cpu_per_milli, memory / self._memory_per_milli), 0)
-        cost: Floats = self.STARVED * np.maximum(gpu - fed, 0) + self.HUNGRY * gpu * np.exp(
-            -2 * fed / np.maximum(gpu, 1)
-        )
-        spare_cores = np.minimum(np.maximum(cpu - self._cpu_per_milli * gpu, 0) // 1000, self._CORES - 1)
-        return cost + self._cpu_waste[spare_cores.astype(np.int64)]
+        waste = self._STARVED * np.maximum(gpu - fed, 0) + gpu * np.exp(fed / (-0.5 * gpu - 0.5))
+        waste += self._cpu_waste.take(((cpu - self._cpu_per_milli * gpu) / 1000).astype(np.int64), mode="clip")
+        cost = waste[1] - waste[0] + self._prices[models] * demand.gpu_milli
+        return _added_fragmentation(self._usability, demand, models, cpu, options) + cost
+
+    def _learn(self, tables: list[NodeTable], free: Floats) -> None:
+        seen = {shape: count for shape, count in self._mix.counts.items() if shape.cards}
+        gpu = sum(shape.cards * shape.milli * count for shape, count in seen.items()) or 1
+        self._cpu_per_milli = max(sum(shape.cpu_milli * n for shape, n in seen.items()) / gpu, 1e-3)
+        self._memory_per_milli = max(sum(shape.memory_bytes * n for shape, n in seen.items()) / gpu, 1e-3)
+        self._prices = _model_prices(seen, gpu, free)
+        self._cpu_waste = self._expected_cpu_waste() if seen else np.zeros(1)
+        weights: dict[Shape, float] = dict(seen)
+        for shape, places in _places_left([each for each in seen if each.cards > 1 and each.milli == WHOLE], tables):
+            # How many such pods will come before the GPUs are gone, against how many would still fit.
+            pressure = seen[shape] / gpu * free.sum() / max(places, 1)
+            weights[shape] *= 1 + self._LARGE * shape.cards * min(pressure, 1)
+        self._usability = Usability(weights, sum(seen.values()))
 
     def _expected_cpu_waste(self) -> Floats:
         """For each number of spare cores, the cost of those that pods with no GPU would end up leaving unused."""
@@ -166,26 +191,35 @@ class Learned:
             if not shape.cards and shape.cpu_milli:
                 sizes[-(-shape.cpu_milli // 1000)] += count
         waste = [0.0] * self._CORES
-        if not sizes or not self._widest:
-            return np.array(waste)
-        for cores in range(self._CORES):
+        for cores in range(self._CORES if sizes else 0):
             fitting = [(size, count) for size, count in sizes.items() if size <= cores]
             total = sum(count for _, count in fitting)
             waste[cores] = sum(waste[cores - size] * count for size, count in fitting) / total if total else cores
-        return np.array(waste) * self.CPU_HOLE / max(self._cpu_per_milli, 1)
+        return np.array(waste) * self._SLACK / max(self._cpu_per_milli, 1)
 
-    def _model_prices(self, seen: Mapping[Shape, int], gpu_seen: int) -> Floats:
-        wanted = Counter[CardRules]()
-        for shape, count in seen.items():
-            if shape.models != ANY_CARD:
-                wanted[shape.models] += shape.cards * shape.milli * count
-        pressure, free = np.zeros(len(MODELS)), np.zeros(len(MODELS))
-        for table in self._tables() if wanted else ():
-            free += np.bincount(table.models, table.free_milli.sum(axis=1) * table.counts, len(free))[: len(free)]
-        for rules, milli in wanted.items():
-            models = allowed_models(rules, len(free))
-            pressure[models] += milli / gpu_seen * (free.sum() + WHOLE) / (free[models].sum() + WHOLE)
-        return np.minimum(pressure, 2) ** 2
+
+def _places_left(shapes: list[Shape], tables: list[NodeTable]) -> Iterable[tuple[Shape, int]]:
+    places = dict.fromkeys(shapes, 0)
+    for table in tables if shapes else ():
+        whole = (table.free_milli(table.rows) == WHOLE).sum(axis=0)
+        rows = np.flatnonzero(whole > 1)
+        whole, cpu, models, counts = whole[rows], table.free("cpu")[rows], table.models[rows], table.counts[rows]
+        for shape in shapes:
+            each = np.minimum(whole // shape.cards, np.maximum(cpu, 0) // max(shape.cpu_milli, 1))
+            places[shape] += int((each * allowed_models(shape.models, len(MODELS))[models]) @ counts)
+    return places.items()
+
+
+def _model_prices(seen: Mapping[Shape, int], gpu_seen: int, free: Floats) -> Floats:
+    wanted = Counter[CardRules]()
+    for shape, count in seen.items():
+        if shape.models != ANY_CARD:
+            wanted[shape.models] += shape.cards * shape.milli * count
+    pressure = np.zeros(len(free))
+    for rules, milli in wanted.items():
+        models = allowed_models(rules, len(free))
+        pressure[models] += milli / gpu_seen * (free.sum() + WHOLE) / (free[models].sum() + WHOLE)
+    return np.minimum(pressure, 2) ** 2
 
 
 def build_policy(name: str, mix: RequestMix, tables: Callable[[], Iterable[NodeTable]]) -> Policy:
@@ -197,16 +231,17 @@ def build_policy(name: str, mix: RequestMix, tables: Callable[[], Iterable[NodeT
 
 def assess(policy: Policy, table: NodeTable, demand: Demand, rows: Ints) -> Floats:
     """(rows, 2): the cost, which is infinite where the pod does not fit, and the card to prefer, or -1."""
-    result = np.full((len(rows), 2), (np.inf, -1))
-    fitting = np.flatnonzero(table.replicas(demand, rows, most=1) * table.counts[rows])
-    if len(fitting):
-        rows = rows[fitting]
-        options = _options(table, demand.main_ask, rows)
+    result = np.empty((len(rows), 2))
+    result[:] = _NO_FIT
+    places, open_cards = table.fitting(demand, rows)
+    if len(places):
+        rows = rows[places]
+        options = _options(table.free_milli(rows), demand.main_ask, open_cards)
         costs = policy.costs(table, demand, rows, options)
-        if options.open is not None:
-            costs = costs + options.open
-            result[fitting, 1] = costs.argmin(axis=1)
-        result[fitting, 0] = costs.min(axis=1).round(6)  # Sums in another order must not break a tie.
+        if options.has_choice and open_cards is not None:
+            costs = np.where(open_cards, costs, np.inf)
+            result[places, 1] = costs.argmin(axis=0)
+        result[places, 0] = np.rint(costs.min(axis=0) * 4096) / 4096  # Sums in another order must not break a tie.
     return result
 
 

@@ -77,7 +77,7 @@ def _gpu_shortage(table: NodeTable, demand: Demand, rows: Ints) -> Refusal | Non
         return Refusal("GpuModel", f"no GPU of the wanted model; there are {', '.join(models)}")
     if demand.wants_fraction and not len(suitable := suitable[table.shares_cards[suitable]]):
         return Refusal("GpuSharingUnsupported", "no node's device plugin can enforce a fraction of a GPU")
-    usable = (table.cards_fit(ask, suitable) > 0).sum(axis=1)
+    usable = table.open_cards(ask, suitable).sum(axis=0)
     if usable.max() >= ask.cards:
         return None
     total, needs = int(usable @ table.counts[suitable]), f"a pod needs {describe_ask(demand)}"
@@ -85,7 +85,7 @@ def _gpu_shortage(table: NodeTable, demand: Demand, rows: Ints) -> Refusal | Non
         return Refusal("Fragmented", f"{needs}; fragmentation: {total} GPUs free, at most {usable.max()} on any node")
     if ask.is_fraction:
         return Refusal(
-            "InsufficientGpu", f"{needs}; the emptiest card has {table.free_milli[suitable].max() / 10:g}% free"
+            "InsufficientGpu", f"{needs}; the emptiest card has {table.free_milli(suitable).max() / 10:g}% free"
         )
     return Refusal("InsufficientGpu", f"{needs}; {total} free")
 

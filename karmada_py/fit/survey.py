@@ -98,7 +98,7 @@ class Surveyor:
     def _ranked(self, table: NodeTable, demand: Demand, most: int) -> list[Spot]:
         self._policy.refresh()
         costs, cards = assess(self._policy, table, demand, table.rows).T
-        rows = np.flatnonzero(costs < math.inf)
+        rows = np.flatnonzero((costs < math.inf) & (table.counts[: len(table)] > 0))
         rows = rows[np.argsort(costs[rows], kind="stable")[:most]]
         return list(map(Spot, costs[rows].tolist(), rows.tolist(), cards[rows].astype(int).tolist()))
 

@@ -13,12 +13,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from karmada_py.fit.cards import ANY_CARD, CardAsk, CardRules
+from karmada_py.fit.cards import ANY_CARD, Card, CardAsk, CardRules
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.machines import Machine, NodeRules
 from karmada_py.fit.numa.kubelet import may_be_pinned
 from karmada_py.fit.numa.modes import KUBELET, Alignment
-from karmada_py.fit.state import NodeState
+from karmada_py.fit.state import Claim, NodeState
 
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
@@ -29,16 +29,15 @@ NO_NODE = NodeState(Machine(), {})  # Fills a row that is vacant. Nothing fits o
 MODELS: dict[str, int] = {"": 0}
 """A number for each GPU model that this process has seen, so that all tables can share one packing policy."""
 
+_MILLI, _MIB, _SLOTS, _TOTAL_MIB, _UNTOUCHED = range(5)  # The figures kept for each card.
+_NO_VERDICTS = np.zeros(0, bool)
 _MAX_JOURNAL = 8192
 _MAX_CACHED_RULES = 256
 _ROW_ARRAYS = ("counts", "models", "shares_cards", "zoned", "irregular", "_machine_ids", "_free", "_allocatable")
 
 
 class NodeTable:
-    """Each row stands for `counts[row]` equal nodes. Arrays have spare rows at the end: index them with `rows`.
-
-    `free_milli` is (rows, cards), and is 0 for a card that can take nothing more.
-    """
+    """Each row stands for `counts[row]` equal nodes. Arrays have spare rows at the end: index them with `rows`."""
 
     def __init__(
         self, states: Sequence[NodeState] = (), counts: Sequence[int] | None = None, *, alignment: Alignment = KUBELET
@@ -60,7 +59,8 @@ class NodeTable:
         self._machine_ids: Ints = np.zeros(size, np.int64)
         self._free: Ints = np.zeros((size, 1), np.int64)  # Column 0 stands for resources that no node has.
         self._allocatable: Ints = np.zeros((size, 1), np.int64)
-        self._cards: NDArray[np.int32] = np.zeros((5, size, 1), np.int32)
+        self._cards: NDArray[np.int32] = np.zeros((5, 1, size), np.int32)
+        self._has_irregular = False
         for row, state in enumerate(states):
             self.append(state, 1 if counts is None else counts[row])
 
@@ -70,10 +70,6 @@ class NodeTable:
     @property
     def rows(self) -> Ints:
         return np.arange(len(self.states))
-
-    @property
-    def free_milli(self) -> NDArray[np.int32]:
-        return self._cards[0]
 
     def free(self, resource: str) -> Ints:
         return self._free[:, self._columns.get(resource, 0)]
@@ -86,7 +82,7 @@ class NodeTable:
         if row == len(self.counts):
             for name in _ROW_ARRAYS:
                 setattr(self, name, _widened(getattr(self, name), 0, row + row // 4 + 8))
-            self._cards = _widened(self._cards, 1, len(self.counts))
+            self._cards = _widened(self._cards, 2, len(self.counts))
         self.states.append(NO_NODE)
         self._machine_ids[row] = self._number(NO_NODE.machine)
         self.set(row, state, count)
@@ -101,7 +97,7 @@ class NodeTable:
         if state.free is not old.free:
             self._free[row] = self._vector(state.free)
         if state.cards is not old.cards:
-            self._set_cards(row, state)
+            self._set_cards(row, state.cards, old.cards)
         self.version += 1
         self._journal.append(row)
         if len(self._journal) > _MAX_JOURNAL:
@@ -121,7 +117,7 @@ class NodeTable:
 
     def allowed(self, rules: NodeRules, rows: Ints) -> Mask:
         """Which rows the selectors choose and the tolerations cover."""
-        known = self._allowed.get(rules, np.zeros(0, bool))
+        known = self._allowed.get(rules, _NO_VERDICTS)
         if len(known) < len(self._machines):
             if len(self._allowed) > _MAX_CACHED_RULES:
                 self._allowed.clear()
@@ -129,40 +125,73 @@ class NodeTable:
             known = self._allowed[rules] = np.concatenate([known, verdicts])
         return known[self._machine_ids[rows]]
 
-    def cards_fit(self, ask: CardAsk, rows: Ints) -> Ints:
-        """How many times each card could serve the ask: (rows, cards)."""
-        milli, mib, slots, total, used = self._cards[:, rows]
-        if not ask.is_fraction:
-            return ((milli >= ask.milli) & (used == 0) & (mib >= ask.memory_mib)).astype(np.int64)
-        times: Ints = np.minimum(slots, milli // ask.milli) if ask.milli else slots * (milli > 0)
-        if ask.memory_mib:
-            return np.minimum(times, mib // min(ask.memory_mib, 2**31 - 1))
-        if ask.memory_percent:
-            needed = -(-total.astype(np.int64) * ask.memory_percent // 100)
-            return np.where(needed > 0, np.minimum(times, mib // np.maximum(needed, 1)), times)
-        return times
+    def free_milli(self, rows: Ints) -> Ints:
+        """(cards, rows). It is 0 for a card that can take nothing more."""
+        return self._cards[_MILLI].take(rows, axis=1).astype(np.int64)
 
-    def replicas(self, demand: Demand, rows: Ints, *, most: int = 2**31) -> Ints:
-        """How many such pods, up to `most`, fit on one node of each row."""
-        columns = [self._columns.get(resource, 0) for resource in demand.requests]
-        most = 1 if demand.one_per_node else most
-        fit: Ints = (self._free[rows][:, columns] // list(demand.requests.values())).min(axis=1)
-        fit = np.minimum(np.maximum(fit, 0), most) * self.allowed(demand.nodes, rows)
-        unsure: Mask | bool = bool(demand.host_ports)
+    def open_cards(self, ask: CardAsk, rows: Ints) -> Mask:
+        """Which cards could serve the ask once: (cards, rows)."""
+        fits = self._cards[_MILLI if ask.is_fraction else _UNTOUCHED].take(rows, axis=1) >= max(ask.milli, 1)
+        if ask.memory_mib or (ask.memory_percent and ask.is_fraction):
+            fits &= self._cards[_MIB].take(rows, axis=1) >= self._needed_mib(ask, rows)
+        return fits
+
+    def fitting(self, demand: Demand, rows: Ints) -> tuple[Ints, Mask | None]:
+        """The positions in `rows` where one such pod fits, and `open_cards` for those."""
+        fits = self.allowed(demand.nodes, rows)
+        for resource, amount in demand.requests.items():
+            fits &= self.free(resource)[rows] >= amount
+        cards = None
         if (ask := demand.main_ask) is not None:
-            unsure = unsure | self.irregular[rows] | _has_intricate_cards(demand) | (most > 1 and _spans_shares(ask))
-            times = self.cards_fit(ask, rows)
-            fit = np.minimum(fit, (np.minimum(times, most) if ask.cards > 1 else times).sum(axis=1) // ask.cards)
+            cards = self.open_cards(ask, rows)
+            fits &= cards.any(axis=0) if ask.cards == 1 else cards.sum(axis=0) >= ask.cards
             if demand.wants_fraction:
-                fit *= self.shares_cards[rows]
+                fits &= self.shares_cards[rows]
             if demand.card_rules is not ANY_CARD:
-                fit *= allowed_models(demand.card_rules.by_model, len(MODELS))[self.models[rows]] | self.irregular[rows]
+                fits &= (
+                    allowed_models(demand.card_rules.by_model, len(MODELS))[self.models[rows]] | self.irregular[rows]
+                )
+        for place in self._unsure(demand, rows, fits):
+            fits[place] = isinstance(self.states[rows[place]].claim(demand, alignment=self.alignment), Claim)
+        places = fits.nonzero()[0]
+        return places, None if cards is None else cards.take(places, axis=1)
+
+    def replicas(self, demand: Demand, rows: Ints) -> Ints:
+        """How many such pods fit on one node of each row."""
+        replicas = np.zeros(len(rows), np.int64)
+        places, cards = self.fitting(demand, rows)
+        if demand.one_per_node or not len(places):
+            replicas[places] = 1
+            return replicas
+        rows, ask = rows[places], demand.main_ask
+        most = np.minimum.reduce([self.free(resource)[rows] // amount for resource, amount in demand.requests.items()])
+        if ask is not None and cards is not None:
+            most = np.minimum(most, (self._times_each_card(ask, rows) * cards).sum(axis=0) // ask.cards)
+        for place in self._unsure(demand, rows, most > 1, everywhere=bool(ask and ask.is_fraction and ask.cards > 1)):
+            most[place] = self.states[rows[place]].filled(demand, int(most[place]), self.alignment)[0]
+        replicas[places] = most
+        return replicas
+
+    def _unsure(self, demand: Demand, rows: Ints, among: Mask, *, everywhere: bool = False) -> list[int]:
+        """The positions at which the arrays give only an upper bound."""
+        if everywhere or _is_intricate(demand):
+            return among.nonzero()[0].tolist()
+        unsure = self.irregular[rows] if demand.main_ask and self._has_irregular else None
         if may_be_pinned(demand):
-            unsure = unsure | self.zoned[rows] | demand.numa.binding
-        if unsure is not False:
-            for place in np.flatnonzero(unsure & (fit > 0)).tolist():
-                fit[place] = self.states[rows[place]].filled(demand, int(fit[place]), self.alignment)[0]
-        return fit
+            unsure = self.zoned[rows] if unsure is None else unsure | self.zoned[rows]
+        return [] if unsure is None else (among & unsure).nonzero()[0].tolist()
+
+    def _needed_mib(self, ask: CardAsk, rows: Ints) -> Ints | int:
+        if ask.memory_mib or not ask.memory_percent:
+            return min(ask.memory_mib, 2**31 - 1)
+        return -(-self._cards[_TOTAL_MIB].take(rows, axis=1).astype(np.int64) * ask.memory_percent // 100)
+
+    def _times_each_card(self, ask: CardAsk, rows: Ints) -> Ints | int:
+        if not ask.is_fraction:
+            return 1
+        milli, mib, slots = self._cards[:3].take(rows, axis=2)
+        times, needed = np.minimum(slots, milli // ask.milli) if ask.milli else slots, self._needed_mib(ask, rows)
+        return np.where(needed > 0, np.minimum(times, mib // np.maximum(needed, 1)), times)
 
     def _vector(self, amounts: dict[str, int]) -> list[int]:
         if not amounts.keys() <= self._columns.keys():
@@ -170,7 +199,7 @@ class NodeTable:
                 self._columns.setdefault(resource, len(self._columns) + 1)
             self._free = _widened(self._free, 1, len(self._columns) + 1)
             self._allocatable = _widened(self._allocatable, 1, len(self._columns) + 1)
-        return [0, *(max(amounts.get(resource, 0), -(2**62)) for resource in self._columns)]
+        return [0] + [max(amounts.get(resource, 0), -(2**62)) for resource in self._columns]
 
     def _number(self, machine: Machine) -> int:
         if id(machine) not in self._machine_numbers:
@@ -186,36 +215,37 @@ class NodeTable:
         self.shares_cards[row] = machine.shares_cards
         self._allocatable[row] = self._vector(machine.allocatable)
 
-    def _set_cards(self, row: int, state: NodeState) -> None:
-        cards = state.cards
-        if len(cards) > self._cards.shape[2]:
-            self._cards = _widened(self._cards, 2, len(cards))
-        figures = [
-            (
-                max(c.free_milli, 0) if c.free_slots > 0 else 0,
-                max(c.free_mib, 0),
-                max(c.free_slots, 0),
-                c.memory_mib,
-                c.used,
-            )
-            for c in cards
-        ]
-        self._cards[:, row].T[:] = figures + [(0, 0, 0, 0, False)] * (self._cards.shape[2] - len(cards))
-        self.models[row] = MODELS.setdefault(cards[0].model, len(MODELS)) if cards else 0
-        self.irregular[row] = any(card.tags or card.model != cards[0].model for card in cards)
+    def _set_cards(self, row: int, cards: tuple[Card, ...], before: tuple[Card, ...]) -> None:
+        if len(cards) > self._cards.shape[1]:
+            self._cards = _widened(self._cards, 1, len(cards))
+        if len(cards) != len(before):
+            self._cards[:, :, row], before = 0, ()
+        if not before:
+            self._cards[:, : len(cards), row].T[:] = [_figures(card) for card in cards] or 0
+        for index, earlier in enumerate(before):
+            if cards[index] is not earlier:
+                self._cards[:, index, row] = _figures(cards[index])
+        model = cards[0].model if cards else ""
+        self.models[row] = MODELS.setdefault(model, len(MODELS))
+        self.irregular[row] = irregular = any([card.tags or card.model != model for card in cards])  # noqa: C419
+        self._has_irregular |= irregular
+
+
+@lru_cache(maxsize=4096)
+def _figures(card: Card) -> tuple[int, ...]:
+    milli = max(card.free_milli, 0) if card.free_slots > 0 else 0
+    return milli, max(card.free_mib, 0), max(card.free_slots, 0), card.memory_mib, 0 if card.used else milli
 
 
 def _widened(array: NDArray[Any], axis: int, size: int) -> NDArray[Any]:
     return np.pad(array, [(0, size - length if each == axis else 0) for each, length in enumerate(array.shape)])
 
 
-def _spans_shares(ask: CardAsk) -> bool:
-    return ask.is_fraction and ask.cards > 1
-
-
 @lru_cache(maxsize=4096)
-def _has_intricate_cards(demand: Demand) -> bool:
-    return sum(ask is not None for _, ask in demand.card_asks) > 1 or demand.card_rules != demand.card_rules.by_model
+def _is_intricate(demand: Demand) -> bool:
+    asks = sum(ask is not None for _, ask in demand.card_asks)
+    picks_cards = asks > 1 or (asks == 1 and demand.card_rules != demand.card_rules.by_model)
+    return picks_cards or bool(demand.host_ports) or demand.numa.binding
 
 
 @lru_cache(maxsize=1024)
@@ -235,16 +265,19 @@ class RowCache:
     def get(self, question: Hashable, ask: Callable[[Ints], NDArray[Any]]) -> NDArray[Any]:
         """`ask(rows)` answers for some rows. The result is indexed by row, and must not be changed."""
         table = self._table
-        version, answers = self._answers.pop(question, (0, None))
+        version, answers = self._answers.get(question, (0, None))
+        if answers is not None and version == table.version:
+            return answers
         changed = table.changed_since(version)
         if answers is None or changed is None or len(changed) > len(table):
             answers = ask(table.rows)
         elif changed:
             if len(answers) < len(table):
                 answers = _widened(answers, 0, len(table))
-            rows = np.array(list(set(changed)))
+            rows = np.array(changed if len(changed) < 8 else list(set(changed)))
             answers[rows] = ask(rows)
         self._answers[question] = (table.version, answers)
+        self._answers.move_to_end(question)
         if len(self._answers) > self._questions:
             self._answers.popitem(last=False)
         return answers

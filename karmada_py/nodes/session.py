@@ -1,6 +1,7 @@
 """One cycle's view of the cluster, and how the plugins' answers are combined."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ def _guarded(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         try:
             result = method(*arguments)
-            return list(result) if isinstance(result, Iterator) else result
+            return list(result) if isinstance(result, GeneratorType) else result
         except PluginError:
             raise
         except Exception as error:
@@ -145,7 +146,7 @@ class Session:
     def feasible(self, task: Task, *, explain: bool = True) -> Ints | Refusal:
         """The rows that the task could take, now or once the pods that are leaving have gone."""
         demand = task.pod.demand
-        rows = np.flatnonzero(self._fitting(demand))
+        rows = self._fitting(demand).nonzero()[0]
         if not len(rows):
             if not explain:
                 return _NO_ROOM
@@ -200,7 +201,9 @@ class Session:
         table = self.cluster.table
         if self.plugins.gpu and (costs := self.plugins.gpu.costs(demand)) is not None:
             return np.isfinite(costs)
-        return self.plugins.fitting.get(demand, lambda rows: table.replicas(demand, rows, most=1) > 0)
+        return self.plugins.fitting.get(
+            demand, lambda rows: np.bincount(table.fitting(demand, rows)[0], minlength=len(rows)) > 0
+        )
 
     def _best(self, task: Task, rows: Ints) -> int:
         for narrow in self.plugins["best_nodes"]:

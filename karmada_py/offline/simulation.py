@@ -117,7 +117,7 @@ class _Hub:
         if self._summary_only:
             rows = table.rows
             free = {each: int(table.free(each)[rows].sum()) for each in ("memory", "pods")}
-            totals = {**free, "cpu": f"{table.free('cpu')[rows].sum()}m", GPU: int(table.free_milli[rows].sum())}
+            totals = {**free, "cpu": f"{table.free('cpu')[rows].sum()}m", GPU: int(table.free_milli(rows).sum())}
             self._fleet.set_cluster(self._cluster(name, totals))
             return
         # The hub adds up its members' mixes, and here they have one between them.

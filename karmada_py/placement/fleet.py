@@ -156,15 +156,15 @@ class Fleet:
         if not (cards := sum(len(state.cards) * n for state, n in zip(report.nodes, report.counts, strict=True))):
             return None
         rows, usability = table.rows, Usability({shape: n for shape, n in self._mix.counts.items() if shape.cards})
-        counts, milli = table.counts[rows], table.free_milli[rows].astype(int)
-        free = int(milli.sum(axis=1) @ counts)
+        counts, milli = table.counts[rows], table.free_milli(rows)
+        free = int(milli.sum(axis=0) @ counts)
         usable = float(
             usability.of_nodes(usability.context(table.models[rows], table.free("cpu")[rows]), milli) @ counts
         )
         fragmentation = max(0.0, 1 - usable / free) if free and any(shape.cards for shape in self._mix.counts) else 0.0
         used = cards * WHOLE - free
         return GpuFigures(
-            cards, int((milli == WHOLE).sum(axis=1) @ counts), used, used / (cards * WHOLE), fragmentation
+            cards, int((milli == WHOLE).sum(axis=0) @ counts), used, used / (cards * WHOLE), fragmentation
         )
 
     def _capacity(self, cluster: str) -> Capacity:

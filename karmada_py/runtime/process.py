@@ -25,13 +25,17 @@ def run_command(main: Coroutine[Any, Any, T]) -> T:
 
 def run_service(main: Coroutine[Any, Any, None]) -> None:
     """Runs a command that lasts until SIGINT or SIGTERM, which are its normal end."""
-    # Modules and classes never die, and JSON makes no cycles: frequent collections would only cost latency.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    tune_collector()
     try:
         run_command(main)
     except KeyboardInterrupt:
         return
+
+
+def tune_collector() -> None:
+    """Modules and classes never die, and JSON makes no cycles: frequent collections would only cost latency."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 async def run_together(*parts: Coroutine[Any, Any, object]) -> None:

@@ -14,7 +14,7 @@ from karmada_py.nodes.extension import Exclusion, NodePlugin
 from karmada_py.nodes.model import Task
 from karmada_py.nodes.pods import Pod
 from karmada_py.nodes.presence import Presence
-from karmada_py.nodes.terms import Spread
+from karmada_py.nodes.terms import NO_TERMS, Spread
 
 
 def spread_counts(cluster: Cluster, pod: Pod, spread: Spread) -> tuple[Ints, Mask]:
@@ -51,6 +51,10 @@ class Predicates(NodePlugin):
 
     def predicate(self, task: Task, rows: Ints) -> Iterator[Exclusion]:
         pod = task.pod
+        if pod.terms is NO_TERMS and not (
+            pod.volume_claims or self.session.cluster.present.repelling or self._kept_per_unit
+        ):
+            return
         yield from self._volumes(pod, rows)
         yield from self._affinity(pod, rows)
         yield from self._anti_affinity(pod, rows, self.session.cluster.present)

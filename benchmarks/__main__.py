@@ -1,0 +1,43 @@
+"""Runs the named benchmarks, or all, and prints one JSON document. Each gets a process, so that its memory is its own."""
+
+import argparse
+import importlib
+import json
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
+
+BENCHMARKS = {
+    "decisions": "decisions.rates",
+    "hub": "hub_load.measure",
+    "hub-scaling": "hub_load.scaling",
+    "binding": "binding.race",
+    "reports": "capacity.hub_with_reports",
+    "census": "capacity.member_unit",
+    "packing": "packing.one_cluster",
+    "two-levels": "packing.ten_clusters",
+}
+
+
+def run(name: str, quick: bool) -> object:
+    module, function = BENCHMARKS[name].split(".")
+    return getattr(importlib.import_module(f"benchmarks.{module}"), function)(quick)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--quick", action="store_true", help="small sizes, to check that they work")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)}")
+    results = {}
+    for name in arguments.names or BENCHMARKS:
+        print(f"running {name}", file=sys.stderr)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            results[name] = pool.submit(run, name, arguments.quick).result()
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()
