@@ -1,10 +1,11 @@
-"""Runs the named benchmarks, or all, and prints one JSON document. Each gets a process, so that its memory is its own."""
+"""Runs the named benchmarks, or all, and prints one JSON document. Each has a process, and so its own memory."""
 
 import argparse
 import importlib
 import json
 import multiprocessing
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
 BENCHMARKS = {
@@ -19,9 +20,9 @@ BENCHMARKS = {
 }
 
 
-def run(name: str, quick: bool) -> object:
+def find(name: str) -> Callable[[bool], object]:
     module, function = BENCHMARKS[name].split(".")
-    return getattr(importlib.import_module(f"benchmarks.{module}"), function)(quick)
+    return getattr(importlib.import_module(f"benchmarks.{module}"), function)
 
 
 def main() -> None:
@@ -35,7 +36,7 @@ def main() -> None:
     for name in arguments.names or BENCHMARKS:
         print(f"running {name}", file=sys.stderr)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            results[name] = pool.submit(run, name, arguments.quick).result()
+            results[name] = pool.submit(find(name), arguments.quick).result()
     print(json.dumps(results, indent=2))
 
 

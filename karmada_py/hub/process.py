@@ -24,6 +24,7 @@ Role: TypeAlias = Callable[[HubContext], Coroutine[Any, Any, None]]
 class Hub:
     def __init__(self, client: Client, scheduler: Scheduler, settings: HubSettings) -> None:
         self.state = HubState(client)
+        self.serving: set[str] = set()  # The roles that this replica leads.
         self._client = client
         self._settings = settings
         self._roles: dict[str, Role] = {
@@ -51,4 +52,8 @@ class Hub:
     async def _serve(self, role: str, client: Client) -> None:
         events = EventRecorder(client, f"karmada-py-{role}")
         context = HubContext(client=client, state=self.state, events=events, settings=self._settings)
-        await run_together(events.run(), self._roles[role](context))
+        self.serving.add(role)
+        try:
+            await run_together(events.run(), self._roles[role](context))
+        finally:
+            self.serving.discard(role)

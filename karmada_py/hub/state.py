@@ -56,6 +56,10 @@ class HubState:
     def synced(self) -> bool:
         return all(informer.synced.is_set() for informer in self._informers)
 
+    @property
+    def following(self) -> bool:
+        return all(informer.error is None for informer in self._informers)
+
     async def wait_synced(self) -> None:
         await wait_synced(*self._informers)
 

@@ -1,7 +1,7 @@
 """The contract of a node plugin. Subclass `NodePlugin` and define the methods for the points that it joins.
 
 Plugins are asked tier by tier, and in a tier in listed order. They do no I/O, and change nothing but their own state.
-Nodes are given as `rows`, an array of indexes into `session.cluster.table` and `session.cluster.nodes.names`.
+Nodes are given as `rows`, a numpy array of numbers that `labels` and `free` take.
 
     job_order(job), queue_order(queue), task_order(task), namespace_order(name)
         A sort key; lower goes first.
@@ -30,11 +30,12 @@ Nodes are given as `rows`, an array of indexes into `session.cluster.table` and 
     target_job(jobs), reserve_nodes()
 """
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Mask
+from karmada_py.fit.table import Ints, Mask
 from karmada_py.nodes.arguments import Arguments
 
 if TYPE_CHECKING:
@@ -63,3 +64,11 @@ class NodePlugin:
     def open(self, session: "Session") -> None:
         """Called at the start of each cycle."""
         self.session = session
+
+    def labels(self, row: int) -> Mapping[str, str]:
+        """The labels of a node. Its name is under `metadata.name`."""
+        return self.session.cluster.table.states[row].machine.labels
+
+    def free(self, resource: str, rows: Ints) -> Ints:
+        """What each node will have free, with CPU in millicores."""
+        return self.session.cluster.table.free(resource)[rows]

@@ -18,7 +18,7 @@ _POINTS = Histogram(
     ["extension_point", "result"],
     buckets=_SECONDS,
 )
-_PLUGINS = Histogram(
+PLUGIN_SECONDS = Histogram(
     "karmada_scheduler_plugin_execution_duration_seconds",
     "Time in one plugin, over the clusters of one decision. Answers from the cache are not counted.",
     ["plugin", "extension_point", "result"],
@@ -28,4 +28,4 @@ _PLUGINS = Histogram(
 # Looking a series up costs more than observing it.
 step = cache(_STEPS.labels)
 extension_point = cache(_POINTS.labels)
-plugin = cache(_PLUGINS.labels)
+plugin = cache(PLUGIN_SECONDS.labels)

@@ -44,15 +44,14 @@ def hub(
     log_level: options.LogLevelOption = options.LogLevel.INFO,
 ) -> None:
     """Run the hub's controllers and serve the dashboard."""
-    from aiohttp import web
-
+    from karmada_py.dashboard.server import Dashboard
     from karmada_py.hub.install import require_installed
     from karmada_py.hub.process import Hub
     from karmada_py.kube import connect
     from karmada_py.placement.profile import load_profile
     from karmada_py.placement.scheduler import Scheduler
     from karmada_py.runtime.logs import configure_logs
-    from karmada_py.runtime.process import run_service
+    from karmada_py.runtime.process import run_service, run_together
     from karmada_py.runtime.server import Address, add_probes, serving
 
     settings = HubSettings(
@@ -76,9 +75,10 @@ def hub(
         async with connect(kubeconfig, context, target="the hub") as client:
             await require_installed(client)
             process = Hub(client, scheduler, settings)
-            app = add_probes(web.Application(), ready=lambda: process.state.synced)
+            dashboard = Dashboard(client, process, scheduler)
+            app = add_probes(dashboard.application(loopback=address.is_loopback), ready=lambda: process.state.synced)
             async with serving(app, address):
-                await process.run()
+                await run_together(process.run(), dashboard.history.run())
 
     run_service(main())
 

@@ -32,6 +32,9 @@ PROPAGATION_SECONDS = Histogram(
     buckets=(0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60),
 )
 
+for _reason in ("TaintUntolerated", "ApplicationFailure", "ClusterLeaving", "ReplicasStuck"):
+    EVICTIONS.labels(_reason)  # A series that starts at zero shows its first increase.
+
 incoming = cache(INCOMING.labels)
 
 

@@ -68,7 +68,7 @@ class Tdm(NodePlugin):
         return [task for job, tasks in overdue.items() for task in tasks[: max(0, _budget(job))]]
 
     def _zone(self, row: int | None) -> str | None:
-        return None if row is None else self.session.cluster.table.states[row].machine.labels.get(REVOCABLE_ZONE)
+        return None if row is None else self.labels(row).get(REVOCABLE_ZONE)
 
     def _is_open(self, zone: str) -> bool:
         if zone not in self._windows:

@@ -1,0 +1,42 @@
+groups:
+  - name: karmada-py
+    rules:
+      - alert: KarmadaPyNoLeader
+        expr: absent(karmada_py_leader{lease="karmada-py-propagation"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: No replica of the hub is propagating. Running workloads are unaffected.}
+      - alert: KarmadaPyClusterNotReady
+        expr: max by (member_cluster) (cluster_ready_state) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.member_cluster }} is not ready."}
+      - alert: KarmadaPyFailoverPaused
+        expr: max(karmada_py_evictions_paused) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: Most clusters look dead at once. Check the hub's network.}
+      - alert: KarmadaPyEvictionBlocked
+        expr: sum(karmada_py_troubled_bindings{condition="EvictionBlocked"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} workloads must leave a cluster and have nowhere to go."}
+      - alert: KarmadaPyWorkloadsWaiting
+        expr: sum(karmada_py_troubled_bindings{condition="Scheduled"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} workloads cannot be placed. `karmada-py why` says why."}
+      - alert: KarmadaPyWorkloadsNotApplied
+        expr: sum(karmada_py_troubled_bindings{condition="FullyApplied"}) > sum(karmada_py_troubled_bindings{condition="Scheduled"})
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: Some placed workloads have not reached all of their clusters.}
+      - alert: KarmadaPyReplicasStuck
+        expr: max by (member_cluster) (karmada_py_stuck_replicas) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} replicas cannot be scheduled in {{ $labels.member_cluster }}."}
+      - alert: KarmadaPyQueueBacklog
+        expr: min_over_time(karmada_py_workqueue_depth[10m]) > 500
+        labels: {severity: warning}
+        annotations: {summary: "The queue {{ $labels.name }} is not draining."}

@@ -1,0 +1,27 @@
+{{- $hub := list . "hub" }}
+{{- if .Values.monitoring.serviceMonitor }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata: {{- include "hub.metadata" $hub | nindent 2 }}
+spec:
+  selector:
+    matchLabels: {{- include "hub.labels" $hub | nindent 6 }}
+  endpoints: [{port: http}]
+{{- end }}
+{{- if .Values.monitoring.alerts }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata: {{- include "hub.metadata" $hub | nindent 2 }}
+spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- if .Values.monitoring.grafanaDashboard }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "hub.metadata" (list . "grafana") | nindent 2 }}
+    grafana_dashboard: "1"
+data:
+  karmada-py.json: {{ .Files.Get "files/grafana.json" | quote }}
+{{- end }}

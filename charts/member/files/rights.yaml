@@ -1,0 +1,21 @@
+# What each process needs of its own cluster. Nodes are patched only for HAMi's lock.
+node-scheduler:
+  - &readPods {apiGroups: [""], resources: [nodes, pods], verbs: [get, list, watch]}
+  - &readTopology
+    apiGroups: [topology.node.k8s.io, node.katalyst.kubewharf.io]
+    resources: [noderesourcetopologies, customnoderesources]
+    verbs: [list, watch]
+  - &bind {apiGroups: [""], resources: [pods/binding], verbs: [create]}
+  - &lockNodes {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  - {apiGroups: [""], resources: [namespaces, resourcequotas, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues], verbs: [list, watch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, podgroups/status, queues/status], verbs: [patch]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create]}
+extender: [*readPods, *readTopology, *bind, *lockNodes]
+agent:
+  - *readPods
+  - *readTopology
+  - {apiGroups: [""], resources: [namespaces, resourcequotas], verbs: ["*"]}
