@@ -176,7 +176,7 @@ def assign_cards(
         for index in range(len(cards)) if not ask.is_fraction else [prefer] if prefer >= 0 else ():
             if ask.fits(cards[index]) and rules.allows(cards[index]):
                 return ((Share(index, ask.milli, ask.mib_on(cards[index])),),)
-    allowed = [index for index, card in enumerate(cards) if rules is ANY_CARD or rules.allows(card)]
+    allowed = [index for index, card in enumerate(cards) if rules.allows(card)]
     zones = sorted({cards[index].zone for index in allowed}) if rules.one_zone else [None]
     for zone in zones:
         usable = [index for index in allowed if zone in (None, cards[index].zone)]

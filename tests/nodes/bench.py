@@ -1,0 +1,121 @@
+"""A node scheduler, with the API server's part played in memory."""
+
+from karmada_py.api import kinds
+from karmada_py.api.objects import format_time, key_of
+from karmada_py.fit import hami
+from karmada_py.fit.numa.topology import parse_topology
+from karmada_py.fit.records import NodeRecord
+from karmada_py.nodes.config import default_config, parse_config
+from karmada_py.nodes.groups import parse_group, parse_queue
+from karmada_py.nodes.orders import Bind, Evict, GroupReport, PodWaiting
+from karmada_py.nodes.pods import parse_pod
+from karmada_py.nodes.scheduler import Scheduler
+from tests.support.builders import obj, pod
+
+START = 1_800_000_000.0
+
+
+def config(actions, *tiers):
+    entries = [{"plugins": [each if isinstance(each, dict) else {"name": each} for each in tier]} for tier in tiers]
+    return parse_config({"actions": actions, "tiers": entries})
+
+
+def gang(name, size, *, pods=None, queue="default", spec=None, marks=None, **options):
+    group = obj(
+        kinds.POD_GROUP, name, "default", annotations=marks, spec={"minMember": size, "queue": queue, **(spec or {})}
+    )
+    group["metadata"] |= {"uid": name, "creationTimestamp": format_time(START)}
+    return [group, *(pod(f"{name}-{number}", group=name, **options) for number in range(pods or size))]
+
+
+def queue(name, **spec):
+    return obj(kinds.QUEUE, name, spec=spec)
+
+
+def in_queue(name, count, prefix=None, **options):
+    return [
+        pod(f"{prefix or name}-{n}", annotations={"scheduling.volcano.sh/queue-name": name}, **options)
+        for n in range(count)
+    ]
+
+
+class Bench:
+    def __init__(self, *objects, config=None):
+        self.scheduler = Scheduler(config or default_config())
+        self.cluster, self.now = self.scheduler.cluster, START
+        self.pods, self.why, self.groups, self.evicted, self.notes = {}, {}, {}, [], []
+        self.add(*objects)
+
+    def add(self, *objects):
+        for each in objects:
+            key = key_of(each)
+            if each["kind"] == "Node":
+                self.cluster.set_node(key.name, NodeRecord.of(each))
+            elif each["kind"] == "Pod":
+                self.pods[key.name] = each
+                self.cluster.set_pod(parse_pod(each, ours="schedulerName" not in each["spec"]))
+            elif each["kind"] == "PodGroup":
+                self.cluster.set_group(key, parse_group(each))
+            elif each["kind"] == "Queue":
+                self.cluster.set_queue(key.name, parse_queue(each))
+            else:
+                self.cluster.set_topology(key.name, parse_topology(each))
+        return self
+
+    def remove(self, *names):
+        for name in names:
+            self.cluster.remove_pod(self.pods.pop(name)["metadata"]["uid"])
+        return self
+
+    def run(self, seconds=1):
+        """One cycle. Bound pods start; evicted ones linger until `remove`."""
+        self.now += seconds
+        for order in self.scheduler.cycle(self.now):
+            if isinstance(order, Bind):
+                for placement in order.placements:
+                    self._start(placement)
+            elif isinstance(order, Evict):
+                self.evicted += [victim.key.name for victim in order.pods]
+            elif isinstance(order, PodWaiting):
+                self.why[order.pod.key.name] = order.why
+            elif isinstance(order, GroupReport):
+                self.groups[order.key.name] = order
+        return self
+
+    def settle(self):
+        """Cycles until every victim has gone, and every preemptor has had its turn."""
+        for _ in range(4):
+            self.run().remove(*(name for name in self.evicted if name in self.pods))
+        return self
+
+    def nodes(self, prefix=""):
+        return {
+            name: each["spec"]["nodeName"]
+            for name, each in self.pods.items()
+            if name.startswith(prefix) and "nodeName" in each["spec"]
+        }
+
+    def cards(self, name):
+        return [
+            share.card_id
+            for shares in hami.parse_allocation(self.pods[name]["metadata"]["annotations"][hami.ALLOCATED])
+            for share in shares
+        ]
+
+    def _start(self, placement):
+        each = self.pods[placement.pod.key.name]
+        marks = (
+            {hami.ALLOCATED: hami.format_allocation(placement.node.cards, placement.claim.assignment)}
+            if placement.claim.shares
+            else {}
+        )
+        metadata = {**each["metadata"], "annotations": each["metadata"]["annotations"] | marks}
+        self.add(
+            {
+                **each,
+                "metadata": metadata,
+                "spec": {**each["spec"], "nodeName": placement.node.name},
+                "status": {"phase": "Running"},
+            }
+        )
+        self.notes += filter(None, [placement.note])
