@@ -1,12 +1,13 @@
 """Reaching a Push member with the credential that `join` stored on the hub."""
 
 import base64
+from dataclasses import replace
 
 from karmada_py.api import kinds
 from karmada_py.api.objects import Json, dig
 from karmada_py.errors import InputError, RefusedError, UnreachableError
 from karmada_py.hub.registration.records import PUSH, checked_endpoint
-from karmada_py.kube import Client, Connection, Credentials
+from karmada_py.kube import Client, Connection, Credentials, static_credentials
 
 
 async def get_cluster(hub: Client, name: str) -> Json:
@@ -45,4 +46,6 @@ async def connect_member(hub: Client, cluster: Json) -> Client:
     name = cluster["metadata"]["name"]
     if cluster["spec"]["syncMode"] != PUSH:
         raise RefusedError(f"{name} is a Pull member, which the hub cannot reach")
-    return Client(await member_connection(hub, cluster), target=name)
+    connection = await member_connection(hub, cluster)
+    # A command keeps the token that it began with: `unjoin` still needs it after the Secret has gone.
+    return Client(replace(connection, credentials=static_credentials(await connection.credentials())), target=name)

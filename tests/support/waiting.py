@@ -1,7 +1,7 @@
 """Waiting for a condition, which tests do instead of sleeping.
 
-A check fails by returning something false or by raising AssertionError or LookupError, so it may assert, and may
-index into a status that is not there yet. On a timeout the last failure is shown.
+A check fails by returning something false or by raising one of `_NOT_YET`, so it may assert, and may
+index into an object or a status that is not there yet. On a timeout the last failure is shown.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ import inspect
 import time
 
 TIMEOUT_SECONDS = 90
-_NOT_YET = (AssertionError, LookupError)
+_NOT_YET = (AssertionError, LookupError, TypeError)
 
 
 def eventually(check, *, timeout=TIMEOUT_SECONDS, ignoring=()):

@@ -88,7 +88,7 @@ class Applier:
             results = [await self._sync(work, ordinal, manifest) for ordinal, manifest in enumerate(manifests_of(work))]
         except _NotYetError:
             return _COALESCE_SECONDS / 2
-        if not work["spec"].get("suspendDispatching") and not any(result.failure for result in results):
+        if not work["spec"].get("suspendDispatching") and all(map(_is_named, manifests_of(work))):
             await self._withdraw_dropped(work)
         if (status := work_status(work, results, time.time())) != work.get("status"):
             self._link.works.observe(
@@ -212,6 +212,14 @@ class Applier:
     async def _set_finalizers(self, work: Json, finalizers: list[str]) -> Json:
         patch = {"metadata": {"resourceVersion": work["metadata"]["resourceVersion"], "finalizers": finalizers}}
         return await self._link.hub.patch(kinds.WORK, work["metadata"]["name"], self._link.namespace, patch)
+
+
+def _is_named(manifest: Json) -> bool:
+    """While one manifest cannot be read, there is no telling which objects have been dropped."""
+    try:
+        return bool(marks.ref_of(manifest))
+    except InputError:
+        return False
 
 
 def _orders(work: Json) -> tuple[object, ...]:

@@ -1,0 +1,107 @@
+"""Room, quotas and stuck replicas, with real schedulers in the members."""
+
+from karmada_py.api import kinds
+from tests.e2e.conftest import SLOT
+from tests.support.builders import AGGREGATED, DYNAMIC, deployment, obj, only, policy
+from tests.support.waiting import consistently, eventually
+
+BOTH = only("member1", "member2")
+
+
+def placed(fleet, ns):
+    bindings = fleet.hub.all(kinds.RESOURCE_BINDING, ns)
+    return sorted(target["name"] for each in bindings for target in each["spec"].get("clusters", ()))
+
+
+def test_a_burst_fills_the_room_exactly_also_across_a_restart_and_freed_room_goes_to_the_urgent(fleet, hub, ns):
+    def scarce(name):
+        return deployment(name, ns, limits={SLOT: 1})
+
+    minors, urgent, full = (
+        [scarce(f"minor-{n}") for n in range(20)],
+        scarce("urgent"),
+        ["member1", "member1", "member2", "member2"],
+    )
+    hub.add(obj(kinds.PRIORITY_CLASS, ns, value=100), policy(urgent, DYNAMIC, BOTH, name="rest", named=False), *minors)
+    eventually(lambda: len(placed(fleet, ns)) >= 4)
+    fleet.local.hub.kill()
+    fleet.local.hub.bring_up()
+    hub.add(
+        policy(
+            urgent,
+            DYNAMIC,
+            BOTH,
+            schedulePriority={"priorityClassSource": "KubePriorityClass", "priorityClassName": ns},
+        ),
+        urgent,
+    )
+    eventually(lambda: fleet.condition(urgent, "Scheduled")["reason"] == "Unschedulable")
+    eventually(lambda: fleet.running(ns) == {"member1": 2, "member2": 2})
+    assert placed(fleet, ns) == full
+    hub.remove(gone := next(each for each in minors if fleet.copies(each)))
+    eventually(lambda: fleet.running(ns, "urgent"))
+    consistently(lambda: placed(fleet, ns) == full, seconds=1)
+    hub.remove(*(each for each in (*minors, urgent) if each is not gone))
+    eventually(lambda: not fleet.running(ns))
+
+
+def test_failover_fills_the_other_cluster_and_leaves_what_does_not_fit(fleet, hub, ns):
+    apps = [deployment(f"app-{n}", ns, limits={SLOT: 1}) for n in range(3)]
+    tolerated = {
+        "clusterAffinities": [{"affinityName": name, "clusterNames": [name]} for name in ("member1", "member2")]
+    }
+    hub.add(policy(apps[0], AGGREGATED, tolerated, named=False), *apps)
+    eventually(lambda: fleet.running(ns) == {"member1": 2, "member2": 1})
+    fleet.cli("taint", "member1", "drain:NoExecute")
+    try:
+        eventually(lambda: fleet.running(ns) == {"member1": 1, "member2": 2})
+        eventually(lambda: sum(bool(fleet.condition(each, "EvictionBlocked")) for each in apps) == 1)
+    finally:
+        fleet.cli("taint", "member1", "drain-")
+    eventually(lambda: not any(fleet.condition(each, "EvictionBlocked") for each in apps))
+    hub.remove(*apps)
+
+
+def test_replicas_that_a_member_cannot_schedule_are_shown_and_then_moved(fleet, hub, ns):
+    term = {"topologyKey": "topology.kubernetes.io/zone", "labelSelector": {"matchLabels": {"app": "web"}}}
+    web = deployment(
+        namespace=ns,
+        replicas=2,
+        cpu="10m",
+        affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}},
+    )
+    hub.add(rule := policy(web, DYNAMIC, only("member1")), web)
+    eventually(lambda: "No other cluster can take them" in fleet.condition(web, "ReplicasStuck")["message"])
+    hub.edit(rule, spec={"placement": BOTH})
+    eventually(lambda: fleet.running(ns) == fleet.replicas(web) == {"member1": 1, "member2": 1})
+    eventually(lambda: not fleet.condition(web, "ReplicasStuck"))
+
+
+def test_a_federated_quota_holds_a_workload_back_and_reports_its_use(fleet, hub, member, ns):
+    spec = {"overall": {"cpu": "3"}, "staticAssignments": [{"clusterName": "member1", "hard": {"cpu": "2"}}]}
+    quota, first, second = (
+        hub.add(obj(kinds.FEDERATED_RESOURCE_QUOTA, "q", ns, spec=spec)),
+        deployment("first", ns, cpu=1),
+        deployment("second", ns, cpu=1),
+    )
+    eventually(lambda: hub.read(quota)["status"]["aggregatedStatus"][0]["used"])
+    hub.add(policy(first, BOTH, named=False), first)
+    eventually(
+        lambda: (
+            (status := hub.read(quota)["status"])["overallUsed"] == {"cpu": "2"}
+            and status["aggregatedStatus"][0]["used"] == {"cpu": "1"}
+        )
+    )
+    hub.add(second)
+    eventually(lambda: fleet.condition(second, "Scheduled")["reason"] == "QuotaExceeded")
+    hub.remove(first)
+    eventually(lambda: fleet.running(ns, "second") == {"member1": 1, "member2": 1})
+    hub.remove(quota, second)
+    eventually(lambda: not member.all(kinds.RESOURCE_QUOTA, ns))
+
+
+def test_an_autoscaled_pool_takes_what_real_nodes_cannot(fleet, hub, ns):
+    web = deployment(namespace=ns, replicas=3, cpu=12, nodeSelector={"karmada-py.io/node-pool": "general"})
+    hub.add(policy(web, DYNAMIC, only("member3")), web)
+    eventually(lambda: fleet.running(ns) == {"member3": 3})
+    hub.remove(web)

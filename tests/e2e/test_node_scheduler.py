@@ -1,0 +1,83 @@
+"""Our node scheduler on a real API server, with the simulated kubelet as its judge."""
+
+from karmada_py.api import kinds
+from karmada_py.api.conditions import find_condition
+from tests.support.builders import obj, pod
+from tests.support.waiting import consistently, eventually
+
+L40S = {"karmada-py.io/node-pool": "l40s"}
+
+
+def ours(name, namespace, **options):
+    built = pod(name, namespace, schedulerName="karmada-py", **options)
+    del built["metadata"]["uid"]
+    return built
+
+
+def phases(member, namespace):
+    return sorted(each["status"]["phase"] for each in member.all(kinds.POD, namespace))
+
+
+def test_an_urgent_gang_preempts_through_the_eviction_api_once_a_budget_allows(member):
+    ns = member.new_namespace()
+    member.add(*(ours(f"low-{n}", ns, gpus=2, nodeSelector=L40S, labels={"app": "low"}) for n in range(3)))
+    eventually(lambda: phases(member, ns) == ["Running"] * 3)
+    budget = member.add(
+        obj(
+            ("policy/v1", "PodDisruptionBudget"),
+            "b",
+            ns,
+            spec={"minAvailable": 3, "selector": {"matchLabels": {"app": "low"}}},
+        )
+    )
+    queue, group = obj(kinds.QUEUE, "default"), obj(kinds.POD_GROUP, "urgent", ns, spec={"minMember": 2})
+    member.add(queue | {"spec": {}}, obj(kinds.PRIORITY_CLASS, ns, value=10), group)
+    eventually(
+        lambda: member.add(ours("urgent-0", ns, gpus=2, group="urgent", nodeSelector=L40S, priorityClassName=ns))
+    )
+    eventually(lambda: "needs 2 pods, and has 1" in find_condition(member.read(group), "Unschedulable")["message"])
+    waiting = member.add(ours("urgent-1", ns, gpus=2, group="urgent", nodeSelector=L40S, priorityClassName=ns))
+    eventually(lambda: "whole GPUs" in find_condition(member.read(waiting), "PodScheduled")["message"])
+    consistently(lambda: phases(member, ns).count("Running") == 3, seconds=1)
+    member.remove(budget)
+    eventually(lambda: member.read(group)["status"]["running"] == 2 and phases(member, ns) == ["Running"] * 3)
+    assert [each["type"] for each in member.read(group)["status"]["conditions"]] == ["Scheduled"]
+    eventually(lambda: member.read(queue)["status"]["running"] == 1)
+    eventually(
+        lambda: {"Evict", "FailedScheduling", "Scheduled"} <= {each["reason"] for each in member.all(kinds.EVENT, ns)}
+    )
+    member.request("DELETE", kinds.POD.path(ns))
+
+
+def test_many_fractions_bind_through_hamis_lock_across_a_restart_and_no_card_is_overbooked(fleet, member):
+    ns, scheduler = member.new_namespace(), fleet.local.members["member1"].node_scheduler
+    member.add(*(ours(f"share-{n}", ns, cores=10, gpu_mib=100) for n in range(16)))
+    eventually(lambda: "Running" in phases(member, ns))
+    fleet.local.restart(scheduler.name)
+    eventually(
+        lambda: (
+            phases(member, ns) == ["Pending"] * 5 + ["Running"] * 11
+            or phases(member, ns) == ["Pending"] * 4 + ["Running"] * 12
+        )
+    )
+    cores = {}
+    for each in member.all(kinds.POD):
+        if cards := each["metadata"].get("annotations", {}).get("hami.io/vgpu-devices-allocated"):
+            card, _, _, percent = cards.rstrip(":;").split(",")
+            cores[card] = cores.get(card, 0) + int(percent)
+    assert len(cores) == 2
+    assert max(cores.values()) <= 100
+    member.request("DELETE", kinds.POD.path(ns))
+
+
+def test_pinned_pods_are_never_sent_where_the_kubelet_would_refuse_them(fleet):
+    member, pool = fleet.members["member3"], {"karmada-py.io/node-pool": "numa"}
+    ns = member.new_namespace()
+    member.add(*(ours(f"pinned-{n}", ns, cpu=10, memory="1Gi", nodeSelector=pool) for n in range(5)))
+    eventually(lambda: phases(member, ns) == ["Pending"] * 2 + ["Running"] * 3)  # The demo's pod has the fourth zone.
+    member.remove(
+        next(each for each in member.all(kinds.POD, ns) if each["status"]["phase"] == "Running")
+        | {"apiVersion": "v1", "kind": "Pod"}
+    )
+    eventually(lambda: phases(member, ns) == ["Pending"] + ["Running"] * 3)
+    member.request("DELETE", kinds.POD.path(ns))

@@ -1,0 +1,133 @@
+"""A local fleet started as a user starts it, with quick ways to look inside."""
+
+import json
+import signal
+import subprocess
+import time
+
+import yaml
+
+from karmada_py.api import kinds
+from karmada_py.api.conditions import find_condition
+from karmada_py.api.kinds import Kind
+from karmada_py.api.names import binding_name
+from karmada_py.sandbox.fleet import LocalFleet
+from tests.support.commands import KARMADA_PY, Kubectl, karmada_py
+from tests.support.planes import Api
+from tests.support.waiting import eventually
+
+_KINDS = {kind.kind: kind for kind in vars(kinds).values() if isinstance(kind, Kind)}
+
+
+def path_of(obj, subresource=""):
+    metadata, known = obj["metadata"], _KINDS.get(obj["kind"])
+    kind = known or Kind(obj["apiVersion"], obj["kind"], f"{obj['kind'].lower()}s", "namespace" in metadata)
+    return kind.path(metadata.get("namespace", ""), metadata["name"], subresource)
+
+
+class Objects(Api):
+    """Addresses each object by an earlier copy of it."""
+
+    def add(self, *objects):
+        return [self.create(path_of(each).rpartition("/")[0], each) for each in objects][-1]
+
+    def read(self, obj):
+        return self.get(path_of(obj))
+
+    def edit(self, obj, subresource="", **patch):
+        return self.patch(path_of(obj, subresource), patch)
+
+    def remove(self, *objects):
+        for each in objects:
+            self.delete(path_of(each))
+
+    def all(self, kind, namespace=""):
+        return self.get(kind.path(namespace))["items"]
+
+
+def objects_in(plane):
+    return Objects(plane.port, plane.authority.client_context(plane.admin))
+
+
+class RunningFleet:
+    def __init__(self, root, *arguments, spec=None):
+        if spec:
+            root.mkdir(exist_ok=True)
+            (root / "fleet.yaml").write_text(yaml.safe_dump(spec))
+            arguments = (*arguments, f"--fleet={root / 'fleet.yaml'}")
+        self.root, log = root, root.with_suffix(".log")
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                [*KARMADA_PY, "up", f"--dir={root}", *arguments], stdout=output, stderr=output
+            )
+        eventually(lambda: self.process.poll() is not None or "Ctrl-C stops it" in log.read_text(), timeout=280)
+        self.output = log.read_text()
+        assert self.process.poll() is None, self.output
+        self.local = LocalFleet.open(root)
+        self.hub = objects_in(self.local.hub_plane)
+        self.members = {name: objects_in(member.plane) for name, member in self.local.members.items()}
+        self.kubectl = Kubectl(self.local.bin_dir, self.local.hub_plane.kubeconfig)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(60)
+
+    def cli(self, *arguments, **options):
+        return karmada_py(
+            *arguments, kubeconfig=self.local.hub_plane.kubeconfig, env={"KARMADA_PY_DIR": str(self.root)}, **options
+        )
+
+    def cli_json(self, *arguments):
+        return json.loads(self.cli(*arguments, "-o", "json", check=False).stdout)
+
+    def binding(self, template):
+        metadata = template["metadata"]
+        kind = kinds.RESOURCE_BINDING if metadata.get("namespace") else kinds.CLUSTER_RESOURCE_BINDING
+        return self.hub.get(kind.path(metadata.get("namespace", ""), binding_name(template["kind"], metadata["name"])))
+
+    def condition(self, template, type_):
+        return find_condition(self.binding(template) or {}, type_) or {}
+
+    def applied(self, template):
+        return self.condition(template, "FullyApplied").get("status") == "True"
+
+    def copies(self, template, *members):
+        found = {name: self.members[name].read(template) for name in members or self.members}
+        return {name: copy for name, copy in found.items() if copy}
+
+    def replicas(self, template, *members):
+        return {name: copy["spec"]["replicas"] for name, copy in self.copies(template, *members).items()}
+
+    def running(self, namespace, prefix="", members=()):
+        """Running pods by member."""
+        pods = {name: self.members[name].all(kinds.POD, namespace) for name in members or self.members}
+        counts = {
+            name: sum(p["status"]["phase"] == "Running" and p["metadata"]["name"].startswith(prefix) for p in each)
+            for name, each in pods.items()
+        }
+        return {name: count for name, count in counts.items() if count}
+
+    def ready(self, member):
+        cluster = self.hub.get(kinds.CLUSTER.path(name=member))
+        return find_condition(cluster, "Ready")["status"] == "True" and not cluster["spec"].get("taints")
+
+    def quiet(self, seconds=3):
+        """Waits until neither the hub nor a member has been written to for that long."""
+        last, since = None, 0
+
+        def unchanged():
+            nonlocal last, since
+            if (counts := [each.writes() for each in (self.hub, *self.members.values())]) != last:
+                last, since = counts, time.monotonic()
+            return time.monotonic() - since >= seconds
+
+        eventually(unchanged)
+        return last
+
+    def logs(self):
+        ours = (
+            path
+            for path in self.local.folder.logs.iterdir()
+            if path.stem.rpartition(".")[2] in ("hub", "agent", "node-scheduler", "kubelet")
+        )
+        return "".join(path.read_text() for path in ours)
