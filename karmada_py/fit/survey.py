@@ -16,9 +16,9 @@ import numpy as np
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.packing import Policy, assess
 from karmada_py.fit.state import Claim, NodeState
-from karmada_py.fit.table import NodeTable
+from karmada_py.fit.table import MODELS, NodeTable
 
-_RUNNERS_UP = 24
+_RUNNERS_UP = 48
 _ONE_BY_ONE = 32  # More replicas than this fill node after node, so that a million cost no more than a thousand.
 _MAX_DEMANDS = 512
 _MAX_MOVES = 50_000
@@ -54,8 +54,14 @@ class Surveyor:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._surveys: OrderedDict[Demand, _Survey] = OrderedDict()
+        self._latest: tuple[Demand, _Survey] | None = None
+        self._known_models = 0
         self._moves: list[_Move] = []
         self._moved = NodeTable()  # Two rows for each move: the state before, and after.
+
+    def reconsider(self) -> None:
+        """The policy may have something new to learn from."""
+        self._latest = None
 
     def room(self, table: NodeTable, demand: Demand) -> int:
         finding = self._finding(table, demand)
@@ -96,7 +102,6 @@ class Surveyor:
         return replicas - left
 
     def _ranked(self, table: NodeTable, demand: Demand, most: int) -> list[Spot]:
-        self._policy.refresh()
         costs, cards = assess(self._policy, table, demand, table.rows).T
         rows = np.flatnonzero((costs < math.inf) & (table.counts[: len(table)] > 0))
         rows = rows[np.argsort(costs[rows], kind="stable")[:most]]
@@ -106,26 +111,31 @@ class Surveyor:
         if len(self._moves) >= _MAX_MOVES:
             self._surveys.clear()
             self._moves, self._moved = [], NodeTable()
+        self._latest = None
         table.counts[row] -= nodes
         self._moves.append(_Move(weakref.ref(table), nodes, table.append(state, nodes)))
         self._moved.append(table.states[row], 0)
         self._moved.append(state)
 
     def _finding(self, table: NodeTable, demand: Demand) -> _Finding:
-        if (survey := self._surveys.get(demand)) is None:
-            survey = self._surveys[demand] = _Survey(len(self._moves))
-            if len(self._surveys) > _MAX_DEMANDS:
-                self._surveys.popitem(last=False)
+        # A decision asks about one demand for every cluster in turn.
+        if self._latest is None or self._latest[0] is not demand or self._known_models != len(MODELS):
+            self._latest, self._known_models = (demand, self._current_survey(demand)), len(MODELS)
+        findings = self._latest[1].findings
+        if (finding := findings.get(table)) is None:
+            finding = findings[table] = _Finding()
+        return finding
+
+    def _current_survey(self, demand: Demand) -> _Survey:
+        survey = self._surveys[demand] = self._surveys.pop(demand, None) or _Survey(len(self._moves))
+        if len(self._surveys) > _MAX_DEMANDS:
+            self._surveys.popitem(last=False)
         if survey.policy_version != (version := self._policy.refresh()):
             survey.policy_version = version
             for each in survey.findings.values():
                 each.spots = None
-        if survey.moves_seen < len(self._moves):
-            self._surveys.move_to_end(demand)
-            self._catch_up(survey, demand)
-        if (finding := survey.findings.get(table)) is None:
-            finding = survey.findings[table] = _Finding()
-        return finding
+        self._catch_up(survey, demand)
+        return survey
 
     def _catch_up(self, survey: _Survey, demand: Demand) -> None:
         news = [

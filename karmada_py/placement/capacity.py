@@ -34,6 +34,7 @@ class Capacity:
         self.allocatable: Amounts = {}
         self.report: Report | None = None
         self.report_problem = ""
+        self.has_zones = self.has_gpus = False
         self.holdings: dict[Key, Holding] = {}
         self._surveyor = surveyor
         self._summary_free: Amounts = {}
@@ -61,6 +62,8 @@ class Capacity:
         """Returns the bindings whose unschedulable pods have changed."""
         before = self.report.workloads if self.report else {}
         self.report, self.report_problem = report, problem
+        nodes = report.nodes if report else ()
+        self.has_zones, self.has_gpus = any(each.topology for each in nodes), any(each.cards for each in nodes)
         self._reported = self._emptied = self._tables = None
         self._charges.clear()
         self._charged.clear()
@@ -113,7 +116,7 @@ class Capacity:
         room = self._surveyor.room(self.nodes(), demand)
         if demand.one_per_node and (own := self.holdings.get(request.key)):
             room = max(0, room - own.total)  # Its own replicas bar nodes, and a report does not say which.
-        return min(room, self._quota_room(request)[0])
+        return min(room, self._quota_room(request)[0]) if self.report and self.report.quotas else room
 
     def headroom(self, request: Request) -> int:
         """How many could start on the nodes that the autoscaler would add."""
@@ -172,7 +175,7 @@ class Capacity:
 
     def nodes(self) -> NodeTable:
         """The reported nodes, with the charges on them."""
-        return self._built().real
+        return (self._tables or self._built()).real
 
     def reported_nodes(self) -> NodeTable:
         if self._reported is None:

@@ -87,6 +87,7 @@ class Fleet:
     def use_report(self, cluster: str, report: Report | None, problem: str = "") -> Change:
         changed = self._capacity(cluster).set_report(report, problem)
         self._mix.replace(each.report.mix for each in self._capacities.values() if each.report)
+        self._surveyor.reconsider()
         self._forget_rooms(cluster)
         return Change(changed, roomier={cluster})
 

@@ -37,6 +37,7 @@ class Pods:
     def __init__(self, objects, folder, bin_dir, stack):
         self.objects = {(each["kind"], each["metadata"]["name"]): each for each in objects}
         self.port = functools.cache(lambda port: free_port())
+        folder.mkdir(exist_ok=True)
         self._folder, self._bin_dir, self._stack = folder, bin_dir, stack
 
     def localized(self, text):
@@ -62,7 +63,8 @@ class Pods:
         )
         if ca is not False:
             probe = (container.get("readinessProbe") or container["livenessProbe"])["httpGet"]
-            url = f"{probe.get('scheme', 'http').lower()}://{LOOPBACK}:{self.port(8080 if probe['port'] == 'http' else probe['port'])}{probe['path']}"
+            port = self.port(8080 if probe["port"] == "http" else probe["port"])
+            url = f"{probe.get('scheme', 'http').lower()}://{LOOPBACK}:{port}{probe['path']}"
             tls = ssl.create_default_context(cafile=ca)
             tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
             eventually(lambda: process.poll() is not None or fetch(url, tls=tls)[0] == 200, ignoring=[OSError])

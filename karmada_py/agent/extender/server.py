@@ -4,6 +4,7 @@ The cluster is followed through the API server in either node-cache mode, since 
 """
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
@@ -32,6 +33,8 @@ from karmada_py.nodes.statement import Statement
 
 MAX_REQUEST_BYTES = 64 * 2**20  # Without the node cache, each request carries every Node.
 _MAX_SCORE = 10
+_LAG_SECONDS = 0.1
+_NOMINATED_LAG_SECONDS = 1.0
 _UNRESOLVABLE = ("GpuModel", "GpuSharingUnsupported", "Unsupported")
 
 T = TypeVar("T")
@@ -45,6 +48,8 @@ class Extender:
         self._binder = Binder(client)
         self._binds: set[asyncio.Task[None]] = set()
         self.feed = Feed(client, self._cluster, is_ours=lambda spec: True, batch=False)
+        self._news = asyncio.Event()
+        self.feed.on_change = self._news.set
 
     def application(self) -> web.Application:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
@@ -70,7 +75,17 @@ class Extender:
 
     async def _filter(self, body: Json) -> Json:
         pod, names = _pod(body), _names(body)
-        refusals = {name: refusal for name in names if (refusal := self._refusal(pod, name))}
+        # kube-scheduler retries a pod the moment that it sees room freed, and then not for minutes. If we have yet to
+        # see the same event, a refusal would strand the pod.
+        seconds = _NOMINATED_LAG_SECONDS if dig(body, "Pod", "status", "nominatedNodeName") else _LAG_SECONDS
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while True:
+                    self._news.clear()
+                    refusals = {name: refusal for name in names if (refusal := self._refusal(pod, name))}
+                    if len(refusals) < len(names) or all(why.reason in _UNRESOLVABLE for why in refusals.values()):
+                        break
+                    await self._news.wait()
         reply: Json = {
             "FailedNodes": {name: why.message for name, why in refusals.items() if why.reason not in _UNRESOLVABLE},
             "FailedAndUnresolvableNodes": {

@@ -85,7 +85,7 @@ class GpuFragmentation(_Relative):
         demand = request.demand
         if not request.is_workload:
             return 0
-        if spot := cluster.capacity.best_spot(demand):
+        if cluster.capacity.has_gpus and (spot := cluster.capacity.best_spot(demand)):
             # A pod with no GPU gains nothing from a cluster; it can only be kept from starving one's cards.
             return -spot.cost if demand.main_ask else min(0, -spot.cost)
         return -math.inf if demand.main_ask else 0
@@ -96,10 +96,12 @@ class NumaFit(_Relative):
 
     def score(self, request: Request, cluster: ClusterView) -> float:
         demand = request.demand
-        spot = cluster.capacity.best_spot(demand) if request.is_workload and may_be_pinned(demand) else None
+        if not (cluster.capacity.has_zones and request.is_workload and may_be_pinned(demand)):
+            return 0
+        spot = cluster.capacity.best_spot(demand)
         grant = admit(demand, cluster.capacity.nodes().states[spot.row].topology) if spot else None
-        # A node that publishes no zones may or may not align: worse than one zone, and better than two.
-        return 1 / (len(grant.held) or 1.5) if isinstance(grant, Grant) else 1 / 1.5
+        # A node that publishes no zones may or may not align, so it ranks between one zone and two.
+        return 1.5 - len(grant.held) if isinstance(grant, Grant) and grant.held else 0
 
 
 class DivideByScore:
