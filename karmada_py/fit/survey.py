@@ -127,7 +127,8 @@ class Surveyor:
         return finding
 
     def _current_survey(self, demand: Demand) -> _Survey:
-        survey = self._surveys[demand] = self._surveys.pop(demand, None) or _Survey(len(self._moves))
+        survey = self._surveys.setdefault(demand, _Survey(len(self._moves)))
+        self._surveys.move_to_end(demand)
         if len(self._surveys) > _MAX_DEMANDS:
             self._surveys.popitem(last=False)
         if survey.policy_version != (version := self._policy.refresh()):

@@ -30,6 +30,14 @@ def test_init_and_hub_refuse_a_cluster_that_is_not_fit_to_be_a_hub(fleet):
     assert not fleet.members["member1"].get(kinds.CRD.path(name="works.work.karmada.io"))
 
 
+def test_a_cluster_names_the_fields_that_are_not_honoured(hub):
+    path = kinds.CLUSTER.path(name="member3")
+    hub.patch(path, {"spec": {"impersonatorSecretRef": {"namespace": "a", "name": "b"}}})
+    assert "impersonatorSecretRef" in eventually(lambda: find_condition(hub.get(path), "FieldsIgnored"))["message"]
+    hub.patch(path, {"spec": {"impersonatorSecretRef": None}})
+    eventually(lambda: not find_condition(hub.get(path), "FieldsIgnored"))
+
+
 def test_a_taken_name_is_refused_and_its_record_untouched(fleet, hub, plane):
     before = hub.get(kinds.CLUSTER.path(name="member1"))["spec"]
     result = fleet.cli("join", "member1", "--cluster-kubeconfig", plane.kubeconfig, check=False)

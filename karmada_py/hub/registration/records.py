@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from karmada_py.api import kinds, wire
 from karmada_py.api.kinds import Kind
+from karmada_py.api.models.cluster import MAX_CLUSTER_NAME_LENGTH
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json, dig, is_deleting
 from karmada_py.errors import InputError, RefusedError
@@ -13,7 +14,6 @@ from karmada_py.errors import InputError, RefusedError
 PUSH = "Push"
 PULL = "Pull"
 
-MAX_CLUSTER_NAME_LENGTH = 48
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _HTTPS_URL = re.compile(r"https://[^\s/@?#]+(/[^\s?#]*)?")

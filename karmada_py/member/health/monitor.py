@@ -20,6 +20,10 @@ _PROBE_TIMEOUT_SECONDS = 5.0
 _DISCOVERY_SECONDS = 5.0
 _FIRST_CENSUS_SECONDS = 5.0
 _LEASE_SECONDS = 60.0  # Generous, since it compares two machines' clocks.
+_NOT_HONOURED = {
+    "resourceModels": "resourceModels has no effect; room comes from the capacity report.",
+    "impersonatorSecretRef": "impersonatorSecretRef has no effect; the hub proxies no requests.",
+}
 
 
 class HealthMonitor:
@@ -109,9 +113,13 @@ class HealthMonitor:
         if stored is None or ready != reported:
             answer = ("ClusterReady", "The API server answers.") if ready else ("ClusterNotReachable", failure)
             stored = condition(wire.READY, ready, *answer)
-        conditions = dig(cluster, "status", "conditions")
+        conditions = dig(cluster, "status", "conditions", default=[])
         for each in (stored, *self._conditions.values()):
             conditions = with_condition(conditions, each, now)
+        if ignored := " ".join(why for field, why in _NOT_HONOURED.items() if cluster["spec"].get(field)):
+            conditions = with_condition(conditions, condition(wire.FIELDS_IGNORED, True, "NotHonoured", ignored), now)
+        else:
+            conditions = [each for each in conditions if each["type"] != wire.FIELDS_IGNORED]
         status = {**cluster.get("status", {}), **self._facts, **(self._summaries() or {}), "conditions": conditions}
         if status != cluster.get("status"):
             written = await self._link.hub.update(kinds.CLUSTER, {**cluster, "status": status}, subresource="status")
