@@ -21,6 +21,7 @@ from karmada_py.placement.scheduler import Scheduler
 
 _STATIC = Path(__file__).parent / "static"
 _MAX_PAGE_SIZE = 200
+_WORST_SHOWN = 5
 _EVENTS_SHOWN = 20
 _EVENTS_SECONDS = 3.0
 
@@ -75,8 +76,10 @@ class Dashboard:
 
     async def _clusters(self, _request: web.Request) -> web.Response:
         clusters = [self._summary(cluster) for _, cluster in sorted(self._state.clusters.items())]
+        problems = self._workloads.problems
+        worst = self._workloads.page("", 1, min(problems, _WORST_SHOWN))["items"] if problems else []
         return self._reply(
-            {"clusters": clusters, "workloads": len(self._state.bindings), "problems": self._workloads.problems}
+            {"clusters": clusters, "workloads": len(self._state.bindings), "problems": problems, "worst": worst}
         )
 
     async def _cluster(self, request: web.Request) -> web.Response:

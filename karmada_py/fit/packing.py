@@ -128,6 +128,7 @@ class Learned:
     _STARVED = 0.5
     _LARGE = 3.0
     _SLACK = 100.0
+    _UNSEEN_LARGE = 0.01  # The share of requests assumed to want a whole node, until one has.
     _CORES = 257
     _STALE_AFTER_VERSIONS = 64
     _FREE_DRIFT = 0.25
@@ -182,6 +183,11 @@ class Learned:
             # How many such pods will come before the GPUs are gone, against how many would still fit.
             pressure = seen[shape] / gpu * free.sum() / max(places, 1)
             weights[shape] *= 1 + self._LARGE * shape.cards * min(pressure, 1)
+        widest = max((len(table.free_milli(table.rows[:0])) for table in tables), default=0)
+        if seen and widest > max(shape.cards for shape in seen):
+            weights[Shape(cpu_milli=0, memory_bytes=0, cards=widest, milli=WHOLE, models=ANY_CARD)] = (
+                self._UNSEEN_LARGE * sum(seen.values())
+            )
         self._usability = Usability(weights, sum(seen.values()))
 
     def _expected_cpu_waste(self) -> Floats:

@@ -1,6 +1,7 @@
 """One authenticated HTTP session with an API server. It knows nothing of kinds."""
 
 import asyncio
+import os
 import ssl
 import time
 from collections.abc import Mapping
@@ -62,6 +63,10 @@ class Transport:
         cause = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
         if isinstance(error, aiohttp.ClientResponseError):  # Its text holds the proxy's URL, and so its password.
             cause = f"{error.status} {error.message}"
+        elif isinstance(error, aiohttp.ClientPayloadError):
+            cause = "the answer was cut off"
+        elif type(error) is aiohttp.ClientConnectorError and error.errno:  # Its text holds memory addresses.
+            cause = os.strerror(error.errno)
         return UnreachableError(f"cannot reach {self.target} at {self.connection.server}: {cause}")
 
     async def close(self) -> None:

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +19,10 @@ from karmada_py.fit.records import NodeRecord
 _MAX_CARDS = 256
 _MAX_FIGURE = 2**40
 _UNLIMITED_PODS = 100_000
+# Three digits after a mark could be thousands, so such a number needs an exponent to be read.
+_NUMBER = re.compile(r"[0-9]{1,15}([.,]00?)?|[0-9][.,][0-9]{1,15}[eE]\+?[0-9]{1,2}")
+_TOTALS = ("total", "totals", "sum", "grand total")
+_MAX_TITLE_LINES = 20
 
 
 class TracePod(NamedTuple):
@@ -33,25 +39,24 @@ class _Row:
         return self._cells.get(column, "").strip()
 
     def number(self, column: str, most: int = _MAX_FIGURE) -> int:
-        whole, _, fraction = self.text(column).replace(",", ".").partition(".")
-        if not (whole.isascii() and whole.isdigit() and len(whole) < 16 and int(whole) <= most) or fraction not in (
-            "",
-            "0",
-            "00",
-        ):
-            raise self.error(f"{column}: {self.text(column)[:30]!r} is not a whole number from 0 to {most}")
-        return int(whole)
+        text = self.text(column)
+        value = Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+        if value is None or value > most or value % 1:
+            raise self.error(f"{column}: {text[:30]!r} is not a whole number from 0 to {most}")
+        if int(value.as_tuple().exponent) > 0:
+            raise self.error(f"{column}: {text} may have been rounded; save the column as plain numbers")
+        return int(value)
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self._place}: {problem}")
 
 
 def _rows(path: Path, required: Sequence[str]) -> Iterator[_Row]:
-    text = read_text(path)
-    first, _, rest = text.lstrip().partition("\n")
-    if first.lower().startswith("sep="):  # Excel's way of naming the separator.
-        text, first = rest, first[4:5]
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=first.count), skipinitialspace=True)
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    # Above the header there may be a title, or Excel's `sep=` line.
+    start = next((index for index, line in enumerate(lines[:_MAX_TITLE_LINES]) if "cpu_milli" in line.lower()), 0)
+    delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)
+    reader = csv.reader([""] * start + lines[start:], delimiter=delimiter, skipinitialspace=True)
     try:
         filled = (cells for cells in reader if any(cell.strip() for cell in cells))
         header = [cell.strip().lower() for cell in next(filled, [])]
@@ -60,7 +65,10 @@ def _rows(path: Path, required: Sequence[str]) -> Iterator[_Row]:
         for cells in filled:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(f"{path}, line {reader.line_num}: more cells than the header has columns")
-            yield _Row(path, reader.line_num, dict(zip(header, cells, strict=False)))
+            row = _Row(path, reader.line_num, dict(zip(header, cells, strict=False)))
+            if row.text(required[0]).lower().rstrip(":") in _TOTALS:
+                raise row.error("this looks like a row of totals; remove or rename it")
+            yield row
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from None
 

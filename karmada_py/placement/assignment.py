@@ -189,7 +189,7 @@ def _covering(candidates: Candidates, selected: list[str], shares: dict[str, int
 
 
 def _no_room(candidates: Candidates, names: list[str], missing: int, found: int) -> NoPlacementError:
-    return NoPlacementError(f"there is room for {found} of {found + missing} replicas. {_limits(candidates, names)}")
+    return NoPlacementError(f"There is room for {found} of {found + missing} replicas. {_limits(candidates, names)}")
 
 
 def _limits(candidates: Candidates, names: list[str]) -> str:

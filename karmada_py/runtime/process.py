@@ -46,10 +46,17 @@ async def run_together(*parts: Coroutine[Any, Any, object]) -> None:
 
 
 async def _cancelled_by_signals(main: Coroutine[Any, Any, T]) -> T:
+    asyncio.get_running_loop().set_exception_handler(_report_loop_error)
     task = asyncio.ensure_future(main)
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     return await task
+
+
+def _report_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    # uvloop goes on with the TLS handshake of a request that was cancelled, and then finds its socket closed.
+    if "the handler is closed" not in str(context.get("exception")):
+        loop.default_exception_handler(context)
 
 
 def _simplest(group: BaseExceptionGroup[BaseException]) -> BaseException:

@@ -54,7 +54,7 @@ def test_why_top_get_and_a_live_plan_describe_the_fleet(fleet):
 def test_the_dashboard_shows_why_a_job_waits_and_then_shows_it_start(fleet):
     with browser_page(fleet.local.url) as page:
         expect(page.get_by_role("heading", name="member2")).to_contain_text("Ready")
-        page.get_by_role("link", name="need attention").click()
+        page.get_by_role("link", name="attention").click()
         expect(page.locator("tbody tr").first).to_contain_text("finetune")
         page.keyboard.press("/")
         page.keyboard.type("fine")

@@ -1,11 +1,25 @@
 """Room, quotas and stuck replicas, with real schedulers in the members."""
 
+import pytest
+
 from karmada_py.api import kinds
+from karmada_py.fit.report_format import decode_report
 from tests.e2e.conftest import SLOT
 from tests.support.builders import AGGREGATED, DYNAMIC, deployment, obj, only, policy
 from tests.support.waiting import consistently, eventually
 
 BOTH = only("member1", "member2")
+
+
+@pytest.fixture(autouse=True)
+def all_slots_free(hub):
+    """The reports may still show the pods of the test before."""
+
+    def free_slots():
+        reports = [decode_report(each["spec"]) for each in hub.all(kinds.CAPACITY_REPORT)]
+        return sum(state.free.get(SLOT, 0) * n for r in reports for state, n in zip(r.nodes, r.counts, strict=True))
+
+    eventually(lambda: free_slots() == 4)
 
 
 def placed(fleet, ns):

@@ -173,3 +173,9 @@ def test_only_a_pod_that_demands_alignment_minds_another_policy():
 def test_preemption_frees_a_zone():
     bench = Bench(node("a", cpu=64), topology("a", [8, 8]), *(pod(cpu=5, memory="1Gi") for _ in range(2))).run()
     assert len(bench.add(topology("a", [3, 3]), pod("urgent", cpu=6, memory="1Gi", priority=9)).run().evicted) == 1
+
+
+def test_whole_nodes_are_kept_for_large_jobs_before_any_has_been_seen():
+    machines = [node(name, cpu=96, gpus=8) for name in "abc"]
+    bench = Bench(*machines, *(pod(f"worker-{n}", cpu=16, gpus=4) for n in range(4))).run()
+    assert sorted(bench.nodes().values()) == ["a", "a", "b", "b"]

@@ -39,6 +39,7 @@ def test_simulate_draws_a_chart(tmp_path):
     [
         PODS.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
         PODS.replace(",", "\t").encode("utf-16"),
+        ("Pods of last week\n\n" + PODS.replace("4000,", "4.000E+03,", 1)).encode(),
         ("sep=,\n" + PODS.replace("500", "500.0").replace("name", "Name") + ",,,,,\n").encode(),
     ],
 )
@@ -47,11 +48,17 @@ def test_csvs_as_spreadsheets_save_them_read_the_same(tmp_path, saved):
     assert read_pods(tmp_path / "pods.csv") == read_pods(TRACE / "pods.csv")
 
 
-@pytest.mark.parametrize("cell", ["1001", "-1", "0.5", "1.000"])
+@pytest.mark.parametrize("cell", ["1001", "-1", "0.5", "1.000", "5.1E+02"])
 def test_a_wrong_or_ambiguous_number_is_named_by_line_and_column(tmp_path, cell):
     (tmp_path / "pods.csv").write_text(PODS.replace("500", cell, 1))
     with pytest.raises(InputError, match=r"pods.csv, line 2: gpu_milli"):
         read_pods(tmp_path / "pods.csv")
+
+
+def test_a_row_of_totals_is_not_taken_for_a_node(tmp_path):
+    (tmp_path / "nodes.csv").write_text((TRACE / "nodes.csv").read_text() + "Total,128000,917504,10,\n")
+    with pytest.raises(InputError, match="line 4: this looks like a row of totals"):
+        read_nodes(tmp_path / "nodes.csv")
 
 
 def test_a_node_list_needs_its_columns():

@@ -126,16 +126,9 @@ def cordon(
     context: ContextOption = None,
 ) -> None:
     """Send a cluster no new replicas. Those that it has stay."""
-    from karmada_py.hub.clusters.taints import edited
-    from karmada_py.hub.inspect.taints import CORDON, change_taints
+    from karmada_py.hub.inspect.taints import set_cordon
 
-    changed = options.on_hub(
-        kubeconfig,
-        context,
-        lambda hub: change_taints(
-            hub, name, lambda taints, now: edited(taints, add=[CORDON], now=now), dry_run=dry_run
-        ),
-    )
+    changed = options.on_hub(kubeconfig, context, lambda hub: set_cordon(hub, name, cordoned=True, dry_run=dry_run))
     _confirm(name, "cordoned", changed=changed, dry_run=dry_run)
 
 
@@ -147,16 +140,9 @@ def uncordon(
     context: ContextOption = None,
 ) -> None:
     """Let a cordoned cluster have new replicas again."""
-    from karmada_py.hub.clusters.taints import edited
-    from karmada_py.hub.inspect.taints import CORDON, change_taints
+    from karmada_py.hub.inspect.taints import set_cordon
 
-    changed = options.on_hub(
-        kubeconfig,
-        context,
-        lambda hub: change_taints(
-            hub, name, lambda taints, now: edited(taints, remove=[CORDON], now=now), dry_run=dry_run
-        ),
-    )
+    changed = options.on_hub(kubeconfig, context, lambda hub: set_cordon(hub, name, cordoned=False, dry_run=dry_run))
     _confirm(name, "uncordoned", changed=changed, dry_run=dry_run)
 
 

@@ -14,7 +14,9 @@ export function el(tag, attributes = {}, ...children) {
 const GOOD = ["Healthy", "Ready"], UNSURE = ["Pending", "Unknown", "Unhealthy"];
 
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-export const number = (value) => value.toLocaleString("en", { maximumSignificantDigits: value < 100 ? 3 : 9 });
+export const number = (value) =>
+  value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const empty = (text) => el("p", { class: "empty" }, text);
 export const muted = (...children) => el("span", { class: "muted" }, children);
 export const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);

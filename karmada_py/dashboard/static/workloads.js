@@ -1,24 +1,29 @@
 // The list of workloads, and why one is where it is.
-import { badge, bar, clusterLink, conditions, el, empty, legend, muted, number, section, series, table, time } from "./parts.js";
+import { badge, bar, clusterLink, conditions, counted, el, empty, legend, muted, number, section, series, table, time } from "./parts.js";
 
 const address = (row) => `#/workloads/${encodeURIComponent(row.namespace || "-")}/${encodeURIComponent(row.binding)}`;
 
 function placement(row) {
   const chip = (each) =>
     el("span", { class: "chip" }, clusterLink(each.name), each.wanted !== null && ` ${each.ready}/${each.wanted}`);
-  return row.clusters.length ? row.clusters.map(chip) : muted(row.replicas ? `nowhere; wants ${row.replicas}` : "nowhere");
+  return row.clusters.length ? row.clusters.map(chip) : muted(row.replicas ? `0/${row.replicas}, in no cluster` : "In no cluster");
+}
+
+export function workloadTable(items) {
+  const rows = items.map((row) => [
+    el("span", { class: "name" }, el("a", { href: address(row) }, row.name), " ", muted(row.kind)),
+    row.namespace, badge(row.state), placement(row), row.message,
+  ]);
+  return table(["Workload", "Namespace", "State", "Ready", "Why"], rows);
 }
 
 export function workloadsView({ items, total, page, pages }, parameters) {
   const query = parameters.get("q") ?? "";
   if (!total) return empty(query ? "No workload matches." : "Nothing is propagated yet. Apply a manifest and a PropagationPolicy to the hub.");
   const turn = (to, text) => to >= 1 && to <= pages && el("a", { href: `#/workloads?${new URLSearchParams({ q: query, page: to })}` }, text);
-  const rows = items.map((row) => [
-    [el("a", { href: address(row) }, row.name), " ", muted(row.kind)], row.namespace, badge(row.state), placement(row), row.message,
-  ]);
   return [
-    table(["Workload", "Namespace", "State", "Ready / wanted", "Why"], rows),
-    el("p", { class: "pager" }, turn(page - 1, "← Previous"), muted(`${number(total)} workloads · page ${page} of ${pages}`), turn(page + 1, "Next →")),
+    workloadTable(items),
+    el("p", { class: "pager" }, turn(page - 1, "← Previous"), muted(`${counted(total, "workload")} · page ${page} of ${pages}`), turn(page + 1, "Next →")),
   ];
 }
 
@@ -27,7 +32,7 @@ function funnel({ clusters, replicas }) {
   let left = clusters.length;
   for (const [reason, refused] of Map.groupBy(clusters.filter((each) => !each.feasible), (each) => each.reason)) {
     const names = refused.slice(0, 6).map((each) => each.name).join(", ") + (refused.length > 6 ? "…" : "");
-    steps.push([`Less ${reason}`, (left -= refused.length), `${names}: ${refused[0].message}`]);
+    steps.push([`− ${reason}`, (left -= refused.length), `${names}: ${refused[0].message}`]);
   }
   const isChosen = (each) => each.replicas !== null;
   if (replicas) steps.push(["With room", clusters.filter((each) => each.feasible && (each.room || isChosen(each))).length, ""]);
@@ -49,7 +54,7 @@ function scores({ clusters }) {
     return el("div", { class: "score" }, el("span", { class: "bar", role: "img", "aria-label": label }, cluster.scores.map(part)), number(cluster.score));
   };
   const rows = feasible.map((each) => [clusterLink(each.name), each.replicas ?? "–", stack(each), each.room ?? "–", each.limit]);
-  return [table(["Cluster", "Replicas", "Score", "Room for more", "Limit"], rows), legend(plugins.map((each) => `${each.plugin} × ${each.weight}`))];
+  return [table(["Cluster", "Replicas", "Score", "Room left", "Limit"], rows), legend(plugins.map((each) => `${each.plugin} × ${each.weight}`))];
 }
 
 export function workloadView(workload) {

@@ -80,3 +80,10 @@ async def change_taints(
             continue
         return changed
     raise RefusedError(f"cluster {name} keeps changing; try again")
+
+
+async def set_cordon(hub: Client, name: str, *, cordoned: bool, dry_run: bool) -> bool:
+    add, remove = ([CORDON], []) if cordoned else ([], [CORDON])
+    return await change_taints(
+        hub, name, lambda taints, now: edited(taints, add=add, remove=remove, now=now), dry_run=dry_run
+    )
