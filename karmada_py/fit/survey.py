@@ -104,6 +104,8 @@ class Surveyor:
     def _ranked(self, table: NodeTable, demand: Demand, most: int) -> list[Spot]:
         costs, cards = assess(self._policy, table, demand, table.rows).T
         rows = np.flatnonzero((costs < math.inf) & (table.counts[: len(table)] > 0))
+        if len(rows) > most:
+            rows = rows[costs[rows] <= np.partition(costs[rows], most)[most]]
         rows = rows[np.argsort(costs[rows], kind="stable")[:most]]
         return list(map(Spot, costs[rows].tolist(), rows.tolist(), cards[rows].astype(int).tolist()))
 
@@ -127,7 +129,8 @@ class Surveyor:
         return finding
 
     def _current_survey(self, demand: Demand) -> _Survey:
-        survey = self._surveys.setdefault(demand, _Survey(len(self._moves)))
+        if (survey := self._surveys.get(demand)) is None:
+            survey = self._surveys[demand] = _Survey(len(self._moves))
         self._surveys.move_to_end(demand)
         if len(self._surveys) > _MAX_DEMANDS:
             self._surveys.popitem(last=False)

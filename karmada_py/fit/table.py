@@ -29,7 +29,7 @@ NO_NODE = NodeState(Machine(), {})  # Fills a row that is vacant. Nothing fits o
 MODELS: dict[str, int] = {"": 0}
 """A number for each GPU model that this process has seen, so that all tables can share one packing policy."""
 
-_MILLI, _MIB, _SLOTS, _TOTAL_MIB, _UNTOUCHED = range(5)  # The figures kept for each card.
+_MILLI, _MIB, _SLOTS, _TOTAL_MIB, _UNTOUCHED, _MEMORY_PERCENT = _FIGURES = range(6)  # What is kept for each card.
 _NO_VERDICTS = np.zeros(0, bool)
 _MAX_JOURNAL = 8192
 _MAX_CACHED_RULES = 256
@@ -59,7 +59,7 @@ class NodeTable:
         self._machine_ids: Ints = np.zeros(size, np.int64)
         self._free: Ints = np.zeros((size, 1), np.int64)  # Column 0 stands for resources that no node has.
         self._allocatable: Ints = np.zeros((size, 1), np.int64)
-        self._cards: NDArray[np.int32] = np.zeros((5, 1, size), np.int32)
+        self._cards: NDArray[np.int32] = np.zeros((len(_FIGURES), 1, size), np.int32)
         self._has_irregular = False
         for row, state in enumerate(states):
             self.append(state, 1 if counts is None else counts[row])
@@ -132,8 +132,10 @@ class NodeTable:
     def open_cards(self, ask: CardAsk, rows: Ints) -> Mask:
         """Which cards could serve the ask once: (cards, rows)."""
         fits = self._cards[_MILLI if ask.is_fraction else _UNTOUCHED].take(rows, axis=1) >= max(ask.milli, 1)
-        if ask.memory_mib or (ask.memory_percent and ask.is_fraction):
+        if ask.memory_mib:
             fits &= self._cards[_MIB].take(rows, axis=1) >= self._needed_mib(ask, rows)
+        elif ask.memory_percent and ask.is_fraction:
+            fits &= self._cards[_MEMORY_PERCENT].take(rows, axis=1) >= ask.memory_percent
         return fits
 
     def fitting(self, demand: Demand, rows: Ints) -> tuple[Ints, Mask | None]:
@@ -234,7 +236,9 @@ class NodeTable:
 @lru_cache(maxsize=4096)
 def _figures(card: Card) -> tuple[int, ...]:
     milli = max(card.free_milli, 0) if card.free_slots > 0 else 0
-    return milli, max(card.free_mib, 0), max(card.free_slots, 0), card.memory_mib, 0 if card.used else milli
+    mib = max(card.free_mib, 0)
+    percent = 100 * mib // card.memory_mib if card.memory_mib else 100
+    return milli, mib, max(card.free_slots, 0), card.memory_mib, 0 if card.used else milli, percent
 
 
 def _widened(array: NDArray[Any], axis: int, size: int) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """One cycle's view of the cluster, and how the plugins' answers are combined."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from types import GeneratorType
 from typing import Any, NamedTuple
 
@@ -94,6 +95,14 @@ class Session:
         for open_ in plugins["open"]:
             open_(self)
 
+    @contextlib.contextmanager
+    def isolating(self, job: Job) -> Iterator[None]:
+        """A plugin that breaks in the block ends it, and fails only this job."""
+        try:
+            yield
+        except PluginError as error:
+            self.refusals[job] = Refusal("SchedulerError", str(error))
+
     def job_key(self, job: Job) -> tuple[Any, ...]:
         return *(order(job) for order in self.plugins["job_order"]), job.spec.created, job.key
 
@@ -120,7 +129,10 @@ class Session:
             return Refusal("InvalidJob", problem)
         if queue.spec and queue.spec.state != "Open":
             return Refusal("QueueClosed", f"Queue {queue.name} is {queue.spec.state}")
-        return self.first_refusal("job_valid", job)
+        try:
+            return self.first_refusal("job_valid", job)
+        except PluginError as error:
+            return Refusal("SchedulerError", str(error))
 
     def first_refusal(self, point: str, subject: Job | Task) -> Refusal | None:
         return next(filter(None, (check(subject) for check in self.plugins[point])), None)

@@ -168,10 +168,19 @@ def test_a_pod_with_no_requests_is_backfilled():
     assert Bench(node(), pod()).run().nodes()
 
 
-def test_a_plugin_that_raises_fails_only_the_job_in_hand():
+@pytest.mark.parametrize(
+    ("point", "answer"),
+    [("predicate", []), ("job_order", 0), ("task_order", 0), ("job_valid", None), ("allocatable", None)],
+)
+def test_a_plugin_that_raises_fails_only_the_job_in_hand(point, answer):
     class Picky(NodePlugin):
-        def predicate(self, task, rows):
-            return [] if task.pod.key.name == "good" else 1 / 0
+        pass
+
+    def ask(_plugin, subject, *_):
+        task = subject if hasattr(subject, "pod") else next(iter(subject.tasks.values()))
+        return answer if task.pod.key.name == "good" else 1 / 0
+
+    setattr(Picky, point, ask)
 
     chosen = default_config()
     chosen.tiers[1].append(Plugin("picky", Picky(None)))

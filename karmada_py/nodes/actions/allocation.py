@@ -23,9 +23,10 @@ class Turns:
             self.put(job)
 
     def put(self, job: Job) -> None:
-        # A job for which room was freed goes first, so that a recreated victim cannot take it back.
-        key = (not job.has_nominations, *self._session.job_key(job))
-        heapq.heappush(self._heaps.setdefault(job.queue, {}).setdefault(job.key.namespace, []), (key, id(job), job))
+        with self._session.isolating(job):
+            # A job for which room was freed goes first, so that a recreated victim cannot take it back.
+            key = (not job.has_nominations, *self._session.job_key(job))
+            heapq.heappush(self._heaps.setdefault(job.queue, {}).setdefault(job.key.namespace, []), (key, id(job), job))
 
     def __iter__(self) -> Iterator[Job]:
         session = self._session
@@ -57,10 +58,14 @@ def enqueue(session: Session) -> None:
         refusal = session.invalid(job)
         if refusal and refusal.reason in ("InvalidJob", "QueueClosed"):
             session.refusals[job] = refusal
-        elif not job.spec.min_resources or session.agreed("job_enqueueable", job):
-            session.cluster.admit(job)
-        else:
-            session.refusals.setdefault(job, Refusal("NotEnqueued", f"{job.title} has not been admitted to its queue"))
+            continue
+        with session.isolating(job):
+            if not job.spec.min_resources or session.agreed("job_enqueueable", job):
+                session.cluster.admit(job)
+            else:
+                session.refusals.setdefault(
+                    job, Refusal("NotEnqueued", f"{job.title} has not been admitted to its queue")
+                )
 
 
 def admitted_jobs(session: Session) -> list[Job]:
@@ -77,7 +82,10 @@ def admitted_jobs(session: Session) -> list[Job]:
 def pending_tasks(session: Session, job: Job) -> list[Task]:
     """Those that a short role needs come first, so that spare pods of another cannot take their room."""
     needed, first, rest = job.roles_to_place(), list[Task](), list[Task]()
-    for task in sorted(job.pending.values(), key=session.task_key):
+    tasks: list[Task] = []
+    with session.isolating(job):
+        tasks = sorted(job.pending.values(), key=session.task_key)
+    for task in tasks:
         if task.retry_at > session.cluster.now:
             continue
         is_needed = needed.get(task.pod.role, 0) > 0
