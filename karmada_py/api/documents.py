@@ -11,11 +11,10 @@ import orjson
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from karmada_py.api.objects import Json, dig
+from karmada_py.api.objects import MAX_DEPTH, Json, dig
 from karmada_py.errors import InputError
 
 MAX_BYTES = 64 * 2**20
-MAX_DEPTH = 100
 MAX_ALIASED_BYTES = 4 * 2**20  # What aliases may add to one file, counting at least 8 bytes a value.
 
 _SUFFIXES = (".yaml", ".yml", ".json")

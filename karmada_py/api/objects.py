@@ -10,6 +10,9 @@ Json: TypeAlias = dict[str, Any]
 
 T = TypeVar("T")
 
+MAX_DEPTH = 100
+_ORJSON_DEPTH = 254  # The most that it writes.
+
 
 class Key(NamedTuple):
     """Names an object within its kind. The namespace of a cluster-scoped object is empty."""
@@ -51,6 +54,17 @@ def is_deleting(obj: Json) -> bool:
 def clone(value: T) -> T:
     """A deep copy of JSON data, several times quicker than `copy.deepcopy`."""
     return cast(T, orjson.loads(orjson.dumps(value)))
+
+
+def is_too_deep(value: Any) -> bool:
+    """Lets orjson count the levels, which is far quicker than walking them."""
+    for _ in range(_ORJSON_DEPTH - MAX_DEPTH):
+        value = [value]
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return True
+    return False
 
 
 def canonical_json(value: Any) -> str:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import orjson
 
 from karmada_py.api.objects import Json, annotations_of, dig
-from karmada_py.api.quantity import Amounts, QuantityError, parse_quantity, to_amount, to_amounts
+from karmada_py.api.quantity import MAX_AMOUNT, Amounts, QuantityError, parse_quantity, to_amount, to_amounts
 from karmada_py.errors import InputError
 
 GPU = "nvidia.com/gpu"
@@ -102,7 +102,9 @@ def with_pod_level(spec: Json, peak: Mapping[str, int]) -> Amounts:
         requests = {**to_amounts(shared.get("limits")), **requests, **to_amounts(shared.get("requests"))}
     for resource, amount in to_amounts(spec.get("overhead")).items():
         requests[resource] = requests.get(resource, 0) + amount
-    return {name: amount for name, amount in requests.items() if amount and name not in PER_CARD_RESOURCES}
+    return {
+        name: min(amount, MAX_AMOUNT) for name, amount in requests.items() if amount and name not in PER_CARD_RESOURCES
+    }
 
 
 def is_guaranteed(spec: Json) -> bool:

@@ -13,6 +13,8 @@ from karmada_py.fit.table import MODELS, Floats, Ints, allowed_models
 
 _REFRESH_EVERY = 128
 _MOST_CARDS = 256
+_MOST_CPU_MILLI = 512_000
+_MOST_MEMORY_BYTES = 2**42
 _CPU_STEPS = 64
 _MAX_SHAPES = 1024
 _HALVE_AT = 2**17  # So that the mix follows a workload that changes.
@@ -28,8 +30,14 @@ class Shape(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def shape_of(demand: Demand) -> Shape:
-    cpu, memory, ask = demand.requests.get("cpu", 0), demand.requests.get("memory", 0), demand.main_ask
-    return Shape(cpu, memory, ask.cards, max(ask.milli, 1), demand.card_rules.by_model) if ask else Shape(cpu, memory)
+    """Capped at a very large node, so that one absurd pod cannot outweigh all that has been learned."""
+    cpu, memory = (
+        min(demand.requests.get("cpu", 0), _MOST_CPU_MILLI),
+        min(demand.requests.get("memory", 0), _MOST_MEMORY_BYTES),
+    )
+    if (ask := demand.main_ask) is None:
+        return Shape(cpu, memory)
+    return Shape(cpu, memory, min(ask.cards, _MOST_CARDS), max(ask.milli, 1), demand.card_rules.by_model)
 
 
 class RequestMix:

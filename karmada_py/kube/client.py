@@ -15,6 +15,7 @@ from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, key_of
 from karmada_py.errors import UnreachableError
 from karmada_py.kube.connection import Connection
+from karmada_py.kube.decoding import decode
 from karmada_py.kube.errors import NotFoundError, TooManyRequestsError, error_from_reply, error_from_status
 from karmada_py.kube.kubeconfig import load_connection
 from karmada_py.kube.stream import EventSplitter
@@ -28,8 +29,9 @@ APPLY_PATCH = "application/apply-patch+yaml"
 
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _PAGE_SIZE = 500
-# Bookmarks come every minute, so a longer silence means a dead connection that TCP has not noticed.
-_WATCH_SILENCE_SECONDS = 90
+# A quiet kind may get no bookmarks, so the server is asked to end each watch before this much silence could pass.
+# Silence then means a dead connection that TCP has not noticed.
+_WATCH_SILENCE_SECONDS = 90.0
 
 
 class Page(NamedTuple):
@@ -129,7 +131,8 @@ class Client:
             "watch": "true",
             "resourceVersion": resource_version,
             "allowWatchBookmarks": "true",
-            "timeoutSeconds": str(random.randint(300, 600)),  # Spread out, so watches do not all end together.
+            # Spread out, so watches do not all end together.
+            "timeoutSeconds": str(int(_WATCH_SILENCE_SECONDS * random.uniform(0.6, 0.85))),
             **_selectors(label_selector, field_selector),
         }
         response = await self._transport.send(
@@ -225,7 +228,7 @@ class Client:
             method, path, body=body, query=query, content_type=content_type, accept=accept, timeout=timeout
         )
         try:
-            return cast(Json, orjson.loads(reply))
+            return cast(Json, decode(reply))
         except orjson.JSONDecodeError:
             raise UnreachableError(
                 f"{self.connection.server} answered {path} with something that is not JSON"

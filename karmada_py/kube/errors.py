@@ -63,10 +63,13 @@ _BY_CODE: dict[int, type[ApiError]] = {
     422: InvalidError,
     429: TooManyRequestsError,
 }
+_TOO_LARGE = ("etcdserver: request is too large", "message larger than max")  # The API server passes these on as 500.
 
 
 def error_from_status(code: int, status: Json) -> ApiError:
     message = str(status.get("message") or f"the server answered with status {code}")
+    if code == 500 and any(words in message for words in _TOO_LARGE):
+        return InvalidError(413, "RequestEntityTooLarge", "the object is too large for etcd")
     return _BY_CODE.get(code, ApiError)(code, str(status.get("reason") or ""), message, status.get("details"))
 
 

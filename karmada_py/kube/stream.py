@@ -4,6 +4,7 @@ import orjson
 
 from karmada_py.api.objects import Json
 from karmada_py.errors import UnreachableError
+from karmada_py.kube.decoding import decode
 
 MAX_EVENT_BYTES = 32 * 2**20  # Ten times the largest request that an API server takes.
 
@@ -28,7 +29,7 @@ class EventSplitter:
 
 def _parse(line: bytes) -> tuple[str, Json]:
     try:
-        event = orjson.loads(line)
+        event = decode(line)
     except orjson.JSONDecodeError:
         event = None
     if isinstance(event, dict) and isinstance(event.get("type"), str) and isinstance(event.get("object"), dict):

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import logging
 import random
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 
@@ -207,8 +208,8 @@ class Informer(Generic[T]):
                 waiter.set_result(None)
 
     async def _watch(self) -> bool:
-        """Follows one watch to its end, and says whether anything came."""
-        started_at = self._version
+        """Follows one watch to its end, and says whether it worked: something came, or it lasted."""
+        started_at, started = self._version, time.monotonic()
         watch = self._client.watch(self.kind, resource_version=self._version, **self._scope)
         async with contextlib.aclosing(watch) as events:
             async for type_, obj in events:
@@ -222,7 +223,7 @@ class Informer(Generic[T]):
                         self._take(key, None)
                 elif not self._is_behind(key, obj):
                     self._take(key, obj)
-        return self._version != started_at
+        return self._version != started_at or time.monotonic() - started > _LAST_RETRY_SECONDS
 
     def _is_behind(self, key: Key, obj: Json) -> bool:
         """Whether `observe` has already given us this version of the object, or a later one."""
@@ -236,12 +237,12 @@ class Informer(Generic[T]):
     def _take(self, key: Key, obj: Json | None) -> None:
         try:
             new = None if obj is None else self._reduce(obj)
+            after = None if new is None else self._pack(new)
         except Exception:
             # What we knew of it stays: an object that we cannot read has not gone away.
             log.exception("cannot read an object", extra={"kind": self.kind.kind, "object": str(key)})
             return
-        before, after = self._stored.get(key), None if new is None else self._pack(new)
-        if before == after:
+        if (before := self._stored.get(key)) == after:
             return
         if after is None:
             del self._stored[key]

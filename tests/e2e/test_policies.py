@@ -1,5 +1,6 @@
-"""Claims, policy controls, overrides, dependencies and custom kinds."""
+"""Claims, policy controls, overrides and dependencies."""
 
+import asyncio
 import time
 
 import pytest
@@ -7,9 +8,15 @@ import pytest
 from karmada_py.api import kinds
 from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import parse_time
+from karmada_py.hub.clusters.taints import edited
+from karmada_py.hub.inspect.taints import change_taints
+from karmada_py.kube import connect
+from karmada_py.placement.bindings import shares_of
+from karmada_py.runtime.informer import ObjectInformer
 from tests.support.builders import DYNAMIC, EVEN, deployment, obj, only, override, policy, selector, weights
 from tests.support.fleets import path_of
-from tests.support.waiting import consistently, eventually
+from tests.support.tasks import running
+from tests.support.waiting import consistently, eventually, eventually_async
 
 HERE, THERE = only("member1"), only("member2")
 
@@ -93,6 +100,38 @@ def test_a_move_keeps_the_old_copy_until_the_new_one_is_healthy(fleet, hub, ns):
     consistently(lambda: fleet.copies(web, "member1"), seconds=1)
     hub.remove(breakage)
     eventually(lambda: fleet.replicas(web) == {"member2": 1})
+
+
+async def test_fully_applied_always_describes_the_targets_of_its_own_generation(fleet, hub, ns):
+    def check(_key, _old, binding):
+        applied = find_condition(binding, "FullyApplied") or {}
+        if applied.get("status") == "True" and applied["observedGeneration"] == binding["metadata"]["generation"]:
+            described = [each["clusterName"] for each in binding["status"]["aggregatedStatus"]]
+            seen.append((described, list(shares_of(binding))))
+
+    settings, seen = config(ns), []
+    async with connect(fleet.local.hub_plane.kubeconfig) as client:
+        bindings = ObjectInformer(client, kinds.RESOURCE_BINDING, namespace=ns)
+        bindings.subscribe(check)
+        async with running(bindings.run()):
+            await bindings.synced.wait()
+            hub.add(rule := policy(settings, HERE), settings)
+            for placement in [THERE, HERE] * 15 + [only("member3")]:
+                await asyncio.to_thread(hub.edit, rule, spec={"placement": placement})
+            await eventually_async(lambda: (["member3"], ["member3"]) in seen)
+    assert [pair for pair in seen if pair[0] != pair[1]] == []
+
+
+async def test_taints_that_are_edited_together_all_survive(fleet, hub):
+    async def add(key):
+        taint = {"key": key, "effect": "NoSchedule"}
+        await change_taints(client, "member3", lambda taints, now: edited(taints, add=[taint], now=now))
+
+    async with connect(fleet.local.hub_plane.kubeconfig) as client:
+        await asyncio.gather(*map(add, "abcd"))
+    kept = sorted(each["key"] for each in hub.get(kinds.CLUSTER.path(name="member3"))["spec"]["taints"])
+    hub.patch(kinds.CLUSTER.path(name="member3"), {"spec": {"taints": None}})
+    assert kept == list("abcd")
 
 
 def test_a_policy_reports_what_it_matched_and_a_kind_that_is_not_served(fleet, hub, ns):
@@ -211,74 +250,3 @@ def test_replicas_return_to_an_uncordoned_cluster_only_when_rebalanced(fleet, hu
         )
     )
     eventually(lambda: fleet.replicas(web) == {"member1": 1, "member2": 1} and not hub.read(request))
-
-
-def definition(group, kind, **subresources):
-    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}, **subresources}}
-    version["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": group,
-        "scope": "Namespaced",
-        "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-        "versions": [version],
-    }
-    return obj(kinds.CRD, f"{kind.lower()}s.{group}", spec=spec)
-
-
-def install(fleet, crd, first):
-    for cluster in (fleet.hub, *fleet.members.values()):
-        cluster.add(crd)
-    eventually(lambda: fleet.hub.add(first))
-
-
-def test_a_kind_installed_later_is_divided_by_its_scale_subresource(fleet, hub, ns):
-    pool = obj((f"{ns}.example.com/v1", "Pool"), "p", ns, spec={"size": 3})
-    hub.add(
-        policy(
-            pool, weights(member1=2, member3=1), only("member1", "member3"), {"spreadConstraints": [{"minGroups": 1}]}
-        )
-    )
-    install(
-        fleet,
-        definition(
-            f"{ns}.example.com", "Pool", scale={"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"}
-        ),
-        pool,
-    )
-    eventually(lambda: sum(each["spec"]["size"] for each in fleet.copies(pool).values()) == 3)
-    for name, copy in fleet.copies(pool).items():
-        fleet.members[name].edit(pool, "status", status=copy["spec"])
-    eventually(lambda: hub.read(pool)["status"] == {"size": 3})
-    assert "Static weights ignore" in fleet.condition(pool, "FieldsIgnored")["message"]
-
-
-def test_lua_scripts_interpret_a_kind_and_a_failing_one_deletes_nothing(fleet, hub, member, ns):
-    farm = obj((f"{ns}.example.com/v1", "Farm"), "f", ns, spec={"workers": 2})
-    scripts = {
-        "replicaResource": "function GetReplicas(o) return o.spec.workers, {resourceRequest = {cpu = '10m'}} end",
-        "replicaRevision": "function ReviseReplica(o, n) o.spec.workers = n * 10 return o end",
-        "retention": "function Retain(d, o) d.spec.pinned = o.spec.pinned return d end",
-        "statusReflection": "function ReflectStatus(o) return {busy = o.status and o.status.up} end",
-        "healthInterpretation": "function InterpretHealth(o) return o.status ~= nil end",
-        "statusAggregation": "function AggregateStatus(d, items) d.status = {busy = 0} for _, i in ipairs(items) do"
-        " d.status.busy = d.status.busy + (i.status and i.status.busy or 0) end return d end",
-    }
-    spec = {
-        "target": selector(farm, named=False),
-        "customizations": {name: {"luaScript": text} for name, text in scripts.items()},
-    }
-    customization = hub.add(obj(kinds.INTERPRETER_CUSTOMIZATION, ns, spec=spec))
-    install(fleet, definition(f"{ns}.example.com", "Farm"), farm)
-    eventually(lambda: all(f"{ns}.example.com" in str(each["status"]) for each in hub.all(kinds.CLUSTER)))
-    hub.add(policy(farm, EVEN, only("member1", "member3")))
-    eventually(lambda: [each["spec"]["workers"] for each in fleet.copies(farm).values()] == [10, 10])
-    member.edit(farm, spec={"pinned": True})
-    for name in ("member1", "member3"):
-        fleet.members[name].edit(farm, "status", status={"up": 4})
-    eventually(lambda: hub.read(farm)["status"] == {"busy": 8})
-    hub.edit(
-        customization,
-        spec={"customizations": {"replicaResource": {"luaScript": "function GetReplicas() error('boom') end"}}},
-    )
-    eventually(lambda: "boom" in fleet.condition(farm, "FullyApplied")["message"])
-    assert [each["spec"] for each in fleet.copies(farm).values()] == [{"workers": 10, "pinned": True}, {"workers": 10}]

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from karmada_py.api.objects import MAX_DEPTH, clone, is_too_deep
 from karmada_py.errors import UnreachableError
 from karmada_py.kube.stream import MAX_EVENT_BYTES, EventSplitter
 
@@ -24,6 +25,19 @@ def test_events_do_not_depend_on_where_the_stream_is_cut(sent, cuts):
 def test_noise_never_becomes_an_event(noise):
     with contextlib.suppress(UnreachableError):
         assert EventSplitter().feed(noise + b"\n") == []
+
+
+def test_an_object_nested_past_what_can_be_parsed_is_cut_and_cannot_be_written_back():
+    line = b'{"type": "ADDED", "object": {"deep": %b, "text": "\\"[{"}}\n' % (b'[{"a":' * 4000 + b'"]"' + b"}]" * 4000)
+    [(_, cut)] = EventSplitter().feed(line)
+    assert cut["text"] == '"[{'
+    with pytest.raises(TypeError):
+        clone(cut)
+
+
+@pytest.mark.parametrize("levels", [MAX_DEPTH, MAX_DEPTH + 1])
+def test_depth_is_counted_exactly(levels):
+    assert is_too_deep(json.loads("[" * levels + "1" + "]" * levels)) == (levels > MAX_DEPTH)
 
 
 def test_a_line_with_no_end_is_refused():

@@ -1,4 +1,5 @@
 import pytest
+from prometheus_client import REGISTRY
 
 from karmada_py.api import kinds
 from karmada_py.api.kinds import Kind
@@ -80,6 +81,19 @@ async def test_an_object_that_cannot_be_read_has_not_gone_and_stops_no_other(mem
         await put("b", "2")
         await eventually_async(lambda: values.get(Key(member_namespace, "b")))
     assert values.get(Key(member_namespace, "a")) == 1
+
+
+async def test_a_quiet_kind_is_not_taken_for_a_dead_connection(values, monkeypatch, caplog):
+    def watches():
+        labels = {"target": "the cluster", "method": "GET", "code": "200"}
+        return REGISTRY.get_sample_value("karmada_py_api_requests_total", labels)
+
+    monkeypatch.setattr("karmada_py.kube.client._WATCH_SILENCE_SECONDS", 2)
+    async with running(values.run()):
+        await values.synced.wait()
+        before = watches()
+        await eventually_async(lambda: watches() >= before + 3)
+    assert not caplog.records
 
 
 async def test_a_kind_that_is_not_served_is_empty_only_if_optional(client):

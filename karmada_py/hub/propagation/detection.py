@@ -6,9 +6,10 @@ from typing import NamedTuple
 from karmada_py.api import kinds, wire
 from karmada_py.api.names import depended_by_label
 from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, is_deleting, key_of, labels_of
-from karmada_py.errors import KarmadaError
+from karmada_py.errors import InputError, KarmadaError
 from karmada_py.hub.propagation.eviction import tasks_of
 from karmada_py.hub.propagation.sources import Sources
+from karmada_py.hub.propagation.templates import UNREADABLE
 from karmada_py.hub.state import HubState
 from karmada_py.placement.bindings import bare_binding, binding_key, build_binding, shares_of, with_annotation
 from karmada_py.placement.claims import claim_of, is_lazy, template_digest, with_claim
@@ -39,6 +40,8 @@ class Detector:
         if stored is None and policy is None and not parents:
             return Draft(claimed, None)
         try:
+            if UNREADABLE in template:
+                raise InputError(template[UNREADABLE])
             previous = stored or self._recovered(template, works)
             binding, frozen = self._binding(template, policy, previous, is_new=stored is None, is_needed=bool(parents))
         except KarmadaError as error:

@@ -17,7 +17,7 @@ from karmada_py.hub.propagation.reporter import Reporter
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import TemplateRef
 from karmada_py.hub.propagation.works import WorkWriter, targets_of
-from karmada_py.kube import ApiError, ConflictError, NotFoundError
+from karmada_py.kube import ApiError, ConflictError, InvalidError, NotFoundError
 from karmada_py.placement.bindings import shares_of, with_completions
 from karmada_py.placement.claims import CLAIM_ANNOTATIONS, CLAIM_LABELS
 from karmada_py.placement.fleet import Change
@@ -180,6 +180,8 @@ class Propagator:
             result = "success"
         except NotFoundError as error:
             raise ConflictError(error.code, error.reason, "the template has just been deleted") from None
+        except InvalidError:
+            return draft.template  # It has no room for the marks. Its binding remembers the claim.
         finally:
             metrics.POLICY_APPLY_ATTEMPTS.labels(result).inc()
         return patched
@@ -237,7 +239,11 @@ class Propagator:
         if key in self._assumed or (stored := self._state.bindings.get(key)) is None or is_deleting(stored):
             return
         binding = self._reporter.with_latest_status(stored)
-        placed = self.placer.place(binding, self._copies(binding, self._works.of_binding(key), {}), time.time())
+        try:
+            placed = self.placer.place(binding, self._copies(binding, self._works.of_binding(key), {}), time.time())
+        except Exception:  # The reconciler will meet the same fault, log it and back off, for this binding alone.
+            self.controller.add(key, "woken")
+            return
         if placed.binding["spec"] != stored["spec"]:
             self._assumed[key] = placed
             self._state.assume(key, placed.binding)

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from karmada_py.api import kinds, names, wire
 from karmada_py.api.kinds import Kind, group_of
-from karmada_py.api.objects import Json, Key, key_of, labels_of
+from karmada_py.api.objects import MAX_DEPTH, Json, Key, is_too_deep, key_of, labels_of
 from karmada_py.kube import Client, resolve_kind
 from karmada_py.kube.discovery import has_status_subresource
 from karmada_py.placement.claims import claim_of
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import Handler, Index, ObjectInformer, without_managed_fields
+
+UNREADABLE = "karmada-py.io/unreadable"  # In the cache only: says why a template has nothing but its metadata.
 
 _RECHECK_SECONDS = 60.0
 _DISCOVERY_LAG_SECONDS = 1.0  # Discovery can trail a CRD's own status.
@@ -202,4 +204,7 @@ def _as_template(obj: Json) -> Json | None:
             return None
     elif names.is_reserved_namespace(key.namespace):
         return None
-    return without_managed_fields(obj)
+    if is_too_deep(obj := without_managed_fields(obj)):
+        problem = f"The template is nested more than {MAX_DEPTH} levels deep."
+        return {field: obj[field] for field in ("apiVersion", "kind", "metadata")} | {UNREADABLE: problem}
+    return obj

@@ -1,0 +1,94 @@
+"""Kinds that arrive as CRDs."""
+
+from karmada_py.api import kinds
+from tests.support.builders import EVEN, obj, only, policy, selector, weights
+from tests.support.waiting import eventually
+
+HERE = only("member1")
+
+
+def definition(group, kind, **subresources):
+    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}, **subresources}}
+    version["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": kind, "plural": f"{kind.lower()}s"},
+        "versions": [version],
+    }
+    return obj(kinds.CRD, f"{kind.lower()}s.{group}", spec=spec)
+
+
+def install(fleet, crd, first):
+    for cluster in (fleet.hub, *fleet.members.values()):
+        cluster.add(crd)
+    eventually(lambda: fleet.hub.add(first))
+
+
+def test_a_kind_installed_later_is_divided_by_its_scale_subresource(fleet, hub, ns):
+    pool = obj((f"{ns}.example.com/v1", "Pool"), "p", ns, spec={"size": 3})
+    hub.add(
+        policy(
+            pool, weights(member1=2, member3=1), only("member1", "member3"), {"spreadConstraints": [{"minGroups": 1}]}
+        )
+    )
+    install(
+        fleet,
+        definition(
+            f"{ns}.example.com", "Pool", scale={"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"}
+        ),
+        pool,
+    )
+    eventually(lambda: sum(each["spec"]["size"] for each in fleet.copies(pool).values()) == 3)
+    for name, copy in fleet.copies(pool).items():
+        fleet.members[name].edit(pool, "status", status=copy["spec"])
+    eventually(lambda: hub.read(pool)["status"] == {"size": 3})
+    assert "Static weights ignore" in fleet.condition(pool, "FieldsIgnored")["message"]
+
+
+def test_a_template_that_is_too_deep_or_too_large_fails_alone_and_keeps_its_last_good_copy(fleet, hub, member, ns):
+    deep, large, fine = (obj((f"{ns}.example.com/v1", "Blob"), name, ns, spec={}) for name in ("deep", "large", "fine"))
+    install(fleet, definition(f"{ns}.example.com", "Blob"), deep)
+    hub.add(policy(deep, HERE, named=False))
+    eventually(lambda: fleet.applied(deep))
+    nested = '{"spec":' + '{"a":' * 2000 + "1" + "}" * 2001
+    fleet.kubectl("patch", f"blobs.{ns}.example.com", "deep", "--type=merge", "--patch", nested, namespace=ns)
+    hub.add(large | {"spec": {"text": "x" * 1_572_000}}, fine)
+    eventually(lambda: "nested more than 100 levels" in fleet.condition(deep, "FullyApplied")["message"])
+    eventually(lambda: "TooLarge" in fleet.condition(large, "FullyApplied")["message"])
+    eventually(lambda: fleet.applied(fine))
+    assert member.read(deep)["spec"] == {}
+    fleet.kubectl("delete", f"blobs.{ns}.example.com", "--all", namespace=ns)
+    eventually(lambda: not member.read(deep) and not hub.all(kinds.RESOURCE_BINDING, ns))
+
+
+def test_lua_scripts_interpret_a_kind_and_a_failing_one_deletes_nothing(fleet, hub, member, ns):
+    farm = obj((f"{ns}.example.com/v1", "Farm"), "f", ns, spec={"workers": 2})
+    scripts = {
+        "replicaResource": "function GetReplicas(o) return o.spec.workers, {resourceRequest = {cpu = '10m'}} end",
+        "replicaRevision": "function ReviseReplica(o, n) o.spec.workers = n * 10 return o end",
+        "retention": "function Retain(d, o) d.spec.pinned = o.spec.pinned return d end",
+        "statusReflection": "function ReflectStatus(o) return {busy = o.status and o.status.up} end",
+        "healthInterpretation": "function InterpretHealth(o) return o.status ~= nil end",
+        "statusAggregation": "function AggregateStatus(d, items) d.status = {busy = 0} for _, i in ipairs(items) do"
+        " d.status.busy = d.status.busy + (i.status and i.status.busy or 0) end return d end",
+    }
+    spec = {
+        "target": selector(farm, named=False),
+        "customizations": {name: {"luaScript": text} for name, text in scripts.items()},
+    }
+    customization = hub.add(obj(kinds.INTERPRETER_CUSTOMIZATION, ns, spec=spec))
+    install(fleet, definition(f"{ns}.example.com", "Farm"), farm)
+    eventually(lambda: all(f"{ns}.example.com" in str(each["status"]) for each in hub.all(kinds.CLUSTER)))
+    hub.add(policy(farm, EVEN, only("member1", "member3")))
+    eventually(lambda: [each["spec"]["workers"] for each in fleet.copies(farm).values()] == [10, 10])
+    member.edit(farm, spec={"pinned": True})
+    for name in ("member1", "member3"):
+        fleet.members[name].edit(farm, "status", status={"up": 4})
+    eventually(lambda: hub.read(farm)["status"] == {"busy": 8})
+    hub.edit(
+        customization,
+        spec={"customizations": {"replicaResource": {"luaScript": "function GetReplicas() error('boom') end"}}},
+    )
+    eventually(lambda: "boom" in fleet.condition(farm, "FullyApplied")["message"])
+    assert [each["spec"] for each in fleet.copies(farm).values()] == [{"workers": 10, "pinned": True}, {"workers": 10}]
