@@ -6,11 +6,19 @@ from dataclasses import dataclass, field
 
 from karmada_py.api import kinds
 from karmada_py.api.documents import Document
+from karmada_py.api.names import binding_name
 from karmada_py.api.objects import Json, Key, dig, key_of
 from karmada_py.errors import InputError, KarmadaError
 from karmada_py.member.capacity.census import Census
 from karmada_py.offline.inputs import Inputs
-from karmada_py.placement.bindings import binding_key, build_binding, shares_of, with_completions
+from karmada_py.placement.bindings import (
+    bare_binding,
+    binding_key,
+    build_binding,
+    dependencies_of,
+    shares_of,
+    with_completions,
+)
 from karmada_py.placement.claims import Policies, claim_of, with_claim
 from karmada_py.placement.decision import Decision, apply_decision
 from karmada_py.placement.explain import explain
@@ -80,9 +88,29 @@ class Planner:
             running, outcome.binding = shares_of(outcome.binding), apply_decision(outcome.binding, outcome.decision)
             if not independent:
                 self.fleet.set_binding(outcome.binding, running=self._presumed(outcome.binding, running))
-            if render:
-                self._render(outcome)
+        outcomes += self._followers(outcomes)
+        for outcome in outcomes if render else ():
+            self._render(outcome)
         return outcomes
+
+    def _followers(self, outcomes: list[Outcome]) -> list[Outcome]:
+        """The objects that no policy selects, and that go wherever a workload that needs them goes."""
+        parents: dict[Key, list[Json]] = {}
+        for outcome in outcomes:
+            for each in dependencies_of(outcome.binding):
+                parents.setdefault(Key(each["namespace"], binding_name(each["kind"], each["name"])), []).append(
+                    outcome.binding
+                )
+        followers = []
+        for document in self.unclaimed:
+            if needing := parents.get(binding_key(document.body)):
+                clusters = dict.fromkeys(sorted(name for parent in needing for name in shares_of(parent)), 0)
+                binding = bare_binding(document.body, None)
+                binding["spec"]["clusters"] = [{"name": name} for name in clusters]
+                message = f"It follows {', '.join(key_of(parent).name for parent in needing)}."
+                followers.append(Outcome(binding, document.body, Decision(clusters=clusters, message=message)))
+        self.unclaimed = [each for each in self.unclaimed if binding_key(each.body) not in parents]
+        return followers
 
     def _all(self, *wanted: kinds.Kind) -> dict[Key, Json]:
         return {key_of(obj): obj for layer in self._layers for obj in layer.of_kind(*wanted)}

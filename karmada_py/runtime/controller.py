@@ -16,6 +16,7 @@ from karmada_py.runtime.queue import K, WorkQueue
 log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS = 0.05
+_REMIND_EVERY = 20  # Failures; ten minutes at the longest back-off.
 _RETRIES = "retries"  # The flow of keys that come back on a timer, so they cannot crowd out news.
 
 _DEPTH = Gauge("karmada_py_workqueue_depth", "Keys waiting to be reconciled.", ["name"])
@@ -135,6 +136,7 @@ class Controller(Generic[K]):
         if not isinstance(error, KarmadaError):
             log.error("reconcile raised", exc_info=error, extra=fields)
             return
-        # A lost race is routine until it repeats.
-        routine = isinstance(error, ConflictError | FencedError) and failures < 5
-        log.log(logging.DEBUG if routine else logging.WARNING, "will retry", extra={**fields, "error": str(error)})
+        # A lost race is routine until it repeats, and a lasting failure is mentioned now and then.
+        first_telling = 5 if isinstance(error, ConflictError | FencedError) else 1
+        level = logging.WARNING if failures % _REMIND_EVERY == first_telling else logging.DEBUG
+        log.log(level, "will retry", extra={**fields, "error": str(error)})

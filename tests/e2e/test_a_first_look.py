@@ -44,6 +44,7 @@ def test_why_top_get_and_a_live_plan_describe_the_fleet(fleet):
         "inference",
         "pinned",
     ]
+    assert fleet.cli("get", "nonsense", check=False).returncode == 2
     what_if = {each["name"]: each for each in fleet.cli_json("plan", "--live", "--without", "member2")["bindings"]}
     assert (what_if["web-deployment"]["clusters"], what_if["training-job"]["scheduled"]) == ({"member1": 6}, False)
     assert fleet.cli_json("plan", "--live", "-f", fleet.root / "examples/next")["bindings"][0]["clusters"] == {

@@ -11,7 +11,7 @@ import yaml
 from karmada_py.api.documents import MAX_BYTES, read_documents
 from karmada_py.errors import InputError
 from karmada_py.offline.inputs import sort_inputs
-from tests.support.builders import AGGREGATED, EVEN, cluster, deployment, node, obj, policy, template
+from tests.support.builders import AGGREGATED, EVEN, cluster, deployment, node, obj, only, policy, template
 from tests.support.commands import KARMADA_PY, karmada_py, run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -103,6 +103,15 @@ def test_plan_places_renders_and_asks_what_if():
     status, [placed] = plan("--render", objects=OBJECTS)
     assert (status, placed["clusters"], placed["manifests"]["a"]["spec"]["replicas"]) == (0, {"a": 2, "b": 2}, 2)
     assert plan("--without", "a", objects=OBJECTS)[1][0]["clusters"] == {"b": 4}
+
+
+def test_plan_shows_the_dependencies_that_follow_a_workload():
+    web = deployment(volumes=[{"name": "v", "configMap": {"name": "settings"}}])
+    settings = obj(("v1", "ConfigMap"), "settings", "default", data={"a": "b"})
+    objects = [cluster("a"), cluster("b"), settings, web, policy(web, only("b"), propagateDeps=True)]
+    _, [_, follower] = plan("--render", objects=objects)
+    assert (follower["name"], follower["clusters"]) == ("settings-configmap", {"b": 0})
+    assert follower["manifests"]["b"]["data"] == {"a": "b"}
 
 
 def test_plan_reads_nodes_and_each_binding_uses_up_room_for_the_next():

@@ -45,10 +45,17 @@ async def list_in_members(hub: Client, query: Query, clusters: Sequence[str]) ->
         try:
             async with asyncio.timeout(_MEMBER_SECONDS):
                 return await (_from_member if cluster["spec"]["syncMode"] == PUSH else _from_works)(hub, cluster, query)
+        except InputError as error:
+            refusals.append(error)
+            return Listing(name, note=str(error))
         except (KarmadaError, TimeoutError) as error:
-            return Listing(name, note=str(error) or "no answer in time", failed=not isinstance(error, InputError))
+            return Listing(name, note=str(error) or "no answer in time", failed=True)
 
-    return await asyncio.gather(*map(one, await _chosen(hub, clusters)))
+    refusals: list[InputError] = []
+    listings = await asyncio.gather(*map(one, await _chosen(hub, clusters)))
+    if refusals and len(refusals) == len(listings):  # A kind that only some members serve is no mistake.
+        raise refusals[0]
+    return listings
 
 
 async def _from_member(hub: Client, cluster: Json, query: Query) -> Listing:
