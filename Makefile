@@ -16,7 +16,7 @@ demo: $(INSTALLED) ## Start a local fleet and run the examples on it; Ctrl-C sto
 	$(BIN)/karmada-py up --demo $(ARGS)
 
 test: $(INSTALLED) ## Run the tests; ARGS="tests/fit -x" goes to pytest
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup $(ARGS)
 
 lint: $(INSTALLED) ## Check formatting, style, types and import layers
 	$(BIN)/ruff format --check

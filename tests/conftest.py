@@ -14,6 +14,13 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, suppres
 settings.load_profile("repeatable")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two lanes: the end-to-end tests share one fleet and mostly wait, so the rest can run beside them."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("e2e" if item.path.parent.name == "e2e" else "rest"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference cases and traces, which are not part of the repository."""

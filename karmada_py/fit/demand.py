@@ -12,6 +12,7 @@ from karmada_py.api.objects import Json, annotations_of, dig, labels_of
 from karmada_py.api.pods import NumaBinding, PodError, Role
 from karmada_py.api.quantity import Amounts, to_amounts
 from karmada_py.api.selectors import compile_label_selector
+from karmada_py.errors import InputError
 from karmada_py.fit.cards import ANY_CARD, CardAsk, CardRules
 from karmada_py.fit.machines import ANY_NODE, NodeRules
 
@@ -75,6 +76,16 @@ class Demand:
 
 def demand_of(pod: Json) -> Demand:
     """Takes a Pod or a pod template. Raises InputError for requests or selectors that make no sense."""
+    try:
+        return _demand(_essentials(pod))
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        # No server has checked a template that comes from a file, or from inside a custom kind.
+        raise PodError(f"a field of the pod template has the wrong type: {error}") from error
+
+
+def _essentials(pod: Json) -> bytes:
     spec = pod.get("spec") or {}
     kept = {name: spec[name] for name in pods.FIT_SPEC_FIELDS if spec.get(name)}
     if pod.get("kind") == "Pod" and dig(pod, "metadata", "uid"):
@@ -85,7 +96,7 @@ def demand_of(pod: Json) -> Demand:
         if pods.MAIN_CONTAINER not in annotations:
             for each in kept[group]:
                 each["name"] = None
-    return _demand(orjson.dumps([kept, annotations, _repels_itself(pod)], option=orjson.OPT_SORT_KEYS))
+    return orjson.dumps([kept, annotations, _repels_itself(pod)], option=orjson.OPT_SORT_KEYS)
 
 
 def _repels_itself(pod: Json) -> bool:

@@ -37,7 +37,7 @@ class NodeRules:
     """A pod's node selector, required node affinity and tolerations. Equal rules are one object: see `of`."""
 
     def __init__(self, selector: Mapping[str, str], terms: Sequence[Json], tolerations: Sequence[Json]) -> None:
-        self.tolerations = tolerations
+        self.tolerations = [{**each} for each in tolerations]  # One that is no mapping fails here, not at a taint.
         self.keys = frozenset({*selector, *(entry.get("key") for term in terms for entry in _entries(term))})
         self._selector = selector.items()
         self._terms = [compile_node_term(term) for term in terms]

@@ -9,7 +9,7 @@ from karmada_py.api.documents import Document
 from karmada_py.api.names import binding_name
 from karmada_py.api.objects import Json, Key, dig, key_of
 from karmada_py.errors import InputError, KarmadaError
-from karmada_py.member.capacity.census import Census
+from karmada_py.member.capacity.census import Census, pods_last
 from karmada_py.offline.inputs import Inputs
 from karmada_py.placement.bindings import (
     bare_binding,
@@ -130,7 +130,7 @@ class Planner:
         for report in self._all(kinds.CAPACITY_REPORT).values():
             fleet.set_report(report)
         for name, documents in self._inputs.node_data.items():
-            census = Census.of(document.body for document in documents)
+            census = _census(documents)
             fleet.use_report(name, census.report(lambda _: True))
             if name not in without and not dig(self._clusters[name], "status", "resourceSummary"):
                 fleet.set_cluster(
@@ -194,3 +194,15 @@ class Planner:
                     outcome.manifests[name] = manifest_of(work) or {}
                 except KarmadaError as error:
                     outcome.failures[name] = str(error)
+
+
+def _census(documents: list[Document]) -> Census:
+    census = Census()
+    for document in sorted(documents, key=lambda each: pods_last(each.body)):
+        try:
+            census.add(document.body)
+        except InputError as error:
+            raise document.error(error) from None
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise document.error(f"a field is missing or has the wrong type: {error}") from None
+    return census

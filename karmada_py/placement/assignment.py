@@ -145,7 +145,7 @@ def _together(candidates: Candidates, selected: list[str]) -> dict[str, int]:
     fitting = [name for name in candidates.ranked(weights or selected) if available[name] >= candidates.needed]
     if not fitting:
         size = sum(role.replicas for role in request.pods_for(request.replicas))
-        raise NoPlacementError(f"no cluster has room for all {size} pods together. {_limits(candidates, selected)}")
+        raise NoPlacementError(f"No cluster has room for all {size} pods together. {_limits(candidates, selected)}")
     staying = [] if is_rebalancing(request) else [name for name in fitting if name in request.previous]
     return {(staying or sorted(fitting, key=lambda name: -weights.get(name, 0)))[0]: request.replicas}
 

@@ -196,7 +196,7 @@ def _warning(candidates: Candidates, shares: Mapping[str, int]) -> str:
 
 def _count_reasons(verdicts: Verdicts) -> str:
     if not verdicts.rejections:
-        return "no cluster has joined."
+        return "No cluster has joined."
     counts = Counter(rejection.message for rejection in verdicts.rejections.values())
     reasons = "; ".join(
         f"{count} {message}" for message, count in sorted(counts.items(), key=lambda e: (-e[1], e[0]))[:8]

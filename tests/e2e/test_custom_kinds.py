@@ -1,7 +1,7 @@
 """Kinds that arrive as CRDs."""
 
 from karmada_py.api import kinds
-from tests.support.builders import EVEN, obj, only, policy, selector, weights
+from tests.support.builders import EVEN, obj, only, policy, selector, template, weights
 from tests.support.waiting import eventually
 
 HERE = only("member1")
@@ -60,6 +60,22 @@ def test_a_template_that_is_too_deep_or_too_large_fails_alone_and_keeps_its_last
     assert member.read(deep)["spec"] == {}
     fleet.kubectl("delete", f"blobs.{ns}.example.com", "--all", namespace=ns)
     eventually(lambda: not member.read(deep) and not hub.all(kinds.RESOURCE_BINDING, ns))
+
+
+def test_a_malformed_pod_template_in_a_custom_kind_gets_a_condition(fleet, hub, ns):
+    def job(name, **options):
+        roles = {"Worker": {"replicas": 1, "template": template(**options)}}
+        return obj(("kubeflow.org/v1", "PyTorchJob"), name, ns, spec={"pytorchReplicaSpecs": roles})
+
+    broken = {
+        "wrong type": job("a", annotations={"nvidia.com/use-gputype": 3}),
+        "refused its binding": job("b", tolerations=[{"key": 5}]),
+    }
+    install(fleet, definition("kubeflow.org", "PyTorchJob"), fine := job("fine"))
+    hub.add(policy(fine, HERE, named=False), *broken.values())
+    eventually(lambda: all(words in str(fleet.binding(each)["status"]) for words, each in broken.items()))
+    eventually(lambda: fleet.applied(fine))
+    assert not any(map(fleet.copies, broken.values()))
 
 
 def test_lua_scripts_interpret_a_kind_and_a_failing_one_deletes_nothing(fleet, hub, member, ns):

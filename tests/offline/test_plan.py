@@ -130,6 +130,15 @@ def test_plan_reads_nodes_and_each_binding_uses_up_room_for_the_next():
     assert plan("--independent", objects=objects)[0] == 0
 
 
+def test_malformed_node_data_is_named():
+    machine = node("odd") | {"spec": {"taints": 3}}
+    machine["metadata"]["annotations"] = {"karmada-py.io/cluster": "a"}
+    result = karmada_py(
+        "plan", "-f", "-", stdin=json.dumps(machine) + "\n---\n" + json.dumps(cluster("a")), check=False
+    )
+    assert (result.returncode, "Node odd: a field is missing or has the wrong type" in result.stderr) == (2, True)
+
+
 def test_the_example_profile_chooses_the_cheap_cluster():
     assert plan("-f", EXAMPLES / "plan", "--profile", EXAMPLES / "profile.yaml")[1][0]["clusters"] == {"cheap": 8}
 

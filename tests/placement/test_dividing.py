@@ -70,7 +70,7 @@ def test_scaling_to_zero_or_to_nowhere_keeps_the_clusters(profile):
 
 
 def test_no_cluster_and_no_weight_give_clear_results():
-    assert World().decide(deployment(), DYNAMIC, spread("region", 2)).message == "no cluster has joined."
+    assert World().decide(deployment(), DYNAMIC, spread("region", 2)).message == "No cluster has joined."
     assert "room for 0 of 1" in World(a=0, b=0).decide(deployment(cpu=1), DYNAMIC).message
     assert World(a=5, b=5).place(deployment(replicas=2), weights(absent=3)) == {"a": 1, "b": 1}
 

@@ -143,7 +143,7 @@ def test_a_pinned_pod_prefers_the_cluster_that_keeps_it_in_one_zone():
 @pytest.mark.parametrize("strategy", [EVEN, DYNAMIC])
 def test_a_gang_is_never_split(gang, strategy):
     world = World(a=[node(gpus=3)], b=[node(gpus=3)])
-    assert "no cluster has room for all 4 pods together" in world.decide(gang, strategy).message
+    assert "No cluster has room for all 4 pods together" in world.decide(gang, strategy).message
     world.report("b", [node(gpus=3), node(gpus=1)])
     assert world.place(gang, strategy) == {"b": 4}
 

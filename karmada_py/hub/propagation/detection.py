@@ -45,7 +45,7 @@ class Detector:
             previous = stored or self._recovered(template, works)
             binding, frozen = self._binding(template, policy, previous, is_new=stored is None, is_needed=bool(parents))
         except KarmadaError as error:
-            return Draft(claimed, policy, with_claim(stored or bare_binding(template, None), policy), str(error))
+            return frozen_draft(claimed, policy, stored, str(error))
         return Draft(claimed, policy, _required_by(binding, parents), frozen)
 
     def _binding(
@@ -97,6 +97,11 @@ class Detector:
                     "spec": {**stored["spec"], "clusters": entry.get("clusters")},
                 }
         return [parents[each] for each in sorted(parents)]
+
+
+def frozen_draft(template: Json, policy: Json | None, stored: Json | None, problem: str) -> Draft:
+    """The binding as it is, or an empty one, to carry the condition that says what is wrong."""
+    return Draft(template, policy, with_claim(stored or bare_binding(template, None), policy), problem)
 
 
 def is_copy_of(template: Json, work: Json) -> bool:

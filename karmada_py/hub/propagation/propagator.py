@@ -11,7 +11,7 @@ from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, 
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import eviction, metrics, removal
 from karmada_py.hub.propagation.copies import Copy, read_copy
-from karmada_py.hub.propagation.detection import Detector, Draft
+from karmada_py.hub.propagation.detection import Detector, Draft, frozen_draft
 from karmada_py.hub.propagation.placer import Placed, Placer
 from karmada_py.hub.propagation.reporter import Reporter
 from karmada_py.hub.propagation.sources import Sources
@@ -81,7 +81,11 @@ class Propagator:
         placed = self._place(key, draft, draft.binding, works, now)
 
         # 2. Write the claim and the binding, and then the Works.
-        template, binding = await self._store(template, draft, stored, placed)
+        try:
+            template, binding = await self._store(template, draft, stored, placed)
+        except InvalidError as error:
+            draft = frozen_draft(draft.template, draft.policy, stored, f"The hub refused its binding: {error}")
+            template, binding = await self._store(template, draft, stored, placed := Placed(draft.binding or {}))
         self._reporter.remember(binding, placed, now)
         if placed.decision and placed.decision.trigger:
             metrics.count_attempt(placed.decision, time.monotonic() - started)

@@ -36,7 +36,7 @@ def reflected(ordinal: int, kind: Kind, observed: Json, interpreter: Interpreter
 
 def describe_failure(manifest: Json, error: KarmadaError) -> str:
     """A server's refusal can quote the values that it was sent, so for a Secret only the fields are named."""
-    what = f"{manifest.get('kind')} {dig(manifest, 'metadata', 'name')}"
+    what = f"{manifest.get('kind', 'Manifest')} {dig(manifest, 'metadata', 'name', default='with no name')}"
     if isinstance(error, ApiError) and manifest.get("kind") == "Secret":
         fields = ", ".join(cause["field"] for cause in error.details.get("causes") or () if cause.get("field"))
         return f"{what}: the member refused it ({error.code} {error.reason}){fields and f': check {fields}'}"

@@ -61,17 +61,21 @@ class Census:
     @classmethod
     def of(cls, objects: Iterable[Json]) -> "Census":
         census = cls()
-        for obj in sorted(objects, key=lambda obj: obj["kind"] == kinds.POD.kind):
-            key = key_of(obj)
-            if obj["kind"] == kinds.NODE.kind:
-                census.set_node(key, None, NodeRecord.of(obj))
-            elif obj["kind"] == kinds.POD.kind:
-                census.set_pod(key, None, CountedPod.of({**obj, "metadata": {"uid": str(key), **obj["metadata"]}}))
-            elif obj["kind"] == kinds.RESOURCE_QUOTA.kind:
-                census.set_quota(key, None, quota_left(obj))
-            else:
-                census.set_topology(key, None, parse_topology(obj))
+        for obj in sorted(objects, key=pods_last):
+            census.add(obj)
         return census
+
+    def add(self, obj: Json) -> None:
+        """Takes a whole Node, Pod, ResourceQuota or topology object."""
+        key = key_of(obj)
+        if obj["kind"] == kinds.NODE.kind:
+            self.set_node(key, None, NodeRecord.of(obj))
+        elif obj["kind"] == kinds.POD.kind:
+            self.set_pod(key, None, CountedPod.of({**obj, "metadata": {"uid": str(key), **obj["metadata"]}}))
+        elif obj["kind"] == kinds.RESOURCE_QUOTA.kind:
+            self.set_quota(key, None, quota_left(obj))
+        else:
+            self.set_topology(key, None, parse_topology(obj))
 
     def set_node(self, key: Key, _old: NodeRecord | None, node: NodeRecord | None) -> None:
         self._touch(key.name).set_node(node)
@@ -152,6 +156,11 @@ class Census:
         if node not in self._nodes:
             self._nodes[node] = Occupancy()
         return self._nodes[node]
+
+
+def pods_last(obj: Json) -> bool:
+    """A sort key, so that each pod meets its node's cards and zones."""
+    return bool(obj["kind"] == kinds.POD.kind)
 
 
 def _holds_room(pod: PodRecord) -> bool:
