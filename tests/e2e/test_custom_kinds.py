@@ -76,6 +76,8 @@ def test_a_malformed_pod_template_in_a_custom_kind_gets_a_condition(fleet, hub, 
     eventually(lambda: all(words in str(fleet.binding(each)["status"]) for words, each in broken.items()))
     eventually(lambda: fleet.applied(fine))
     assert not any(map(fleet.copies, broken.values()))
+    hub.remove(*broken.values())
+    eventually(lambda: not any(map(fleet.binding, broken.values())))
 
 
 def test_lua_scripts_interpret_a_kind_and_a_failing_one_deletes_nothing(fleet, hub, member, ns):

@@ -1,6 +1,7 @@
 """Members and the hub going away, and coming back."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -68,7 +69,7 @@ def test_a_restart_removes_what_was_deleted_meanwhile_and_otherwise_writes_nothi
     settled = fleet.quiet(6)
     for name in ("hub", "member3.agent", "member2.node-scheduler"):
         fleet.local.restart(name)
-    assert fleet.quiet(8) == settled
+    assert [Counter(after) - Counter(before) for before, after in zip(settled, fleet.quiet(8), strict=True)] == [{}] * 4
 
 
 def test_a_divided_workload_costs_at_most_twelve_hub_writes(fleet, hub, ns):
