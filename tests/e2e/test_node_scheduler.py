@@ -1,7 +1,11 @@
 """Our node scheduler on a real API server, with the simulated kubelet as its judge."""
 
+import time
+
 from karmada_py.api import kinds
 from karmada_py.api.conditions import find_condition
+from karmada_py.api.objects import format_time
+from karmada_py.fit import hami
 from tests.support.builders import obj, pod
 from tests.support.waiting import consistently, eventually
 
@@ -81,3 +85,20 @@ def test_pinned_pods_are_never_sent_where_the_kubelet_would_refuse_them(fleet):
     )
     eventually(lambda: phases(member, ns) == ["Pending"] + ["Running"] * 3)
     member.request("DELETE", kinds.POD.path(ns))
+
+
+def test_a_bind_that_waited_for_hamis_lock_gives_way_if_its_room_has_gone(member):
+    ns, name = member.new_namespace(), "member1-t4-1"
+    here, machine = {"kubernetes.io/hostname": name}, obj(kinds.NODE, name)
+    member.add(ours("holder", ns, cpu="10m", nodeSelector=here))
+    eventually(lambda: phases(member, ns) == ["Running"])
+    member.edit(machine, metadata={"annotations": {hami.LOCK: f"{format_time(time.time())},{ns},holder"}})
+    member.add(waiter := ours("waiter", ns, cpu=7, cores=10, gpu_mib=100, nodeSelector=here))
+    consistently(lambda: phases(member, ns) == ["Pending", "Running"], seconds=1)
+    member.add(rival := ours("rival", ns, cpu=10, node=name))
+    eventually(lambda: member.read(rival)["status"]["phase"] == "Running")
+    member.edit(machine, metadata={"annotations": {hami.LOCK: None}})
+    assert eventually(lambda: find_condition(member.read(waiter), "PodScheduled"))["status"] == "False"
+    member.remove(rival)
+    eventually(lambda: member.read(waiter)["status"]["phase"] == "Running")
+    member.remove(waiter)

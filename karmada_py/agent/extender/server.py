@@ -45,7 +45,7 @@ class Extender:
         self._client = client
         self._scheduler = Scheduler(config)
         self._cluster = self._scheduler.cluster
-        self._binder = Binder(client)
+        self._binder = Binder(client, self._cluster)
         self._binds: set[asyncio.Task[None]] = set()
         self.feed = Feed(client, self._cluster, is_ours=lambda spec: True, batch=False)
         self._news = asyncio.Event()

@@ -11,6 +11,7 @@ from karmada_py.api.pods import GPU
 from karmada_py.errors import KarmadaError, RefusedError, UnreachableError
 from karmada_py.fit import hami
 from karmada_py.kube import ApiError, Client, ConflictError
+from karmada_py.nodes.cluster import Cluster
 from karmada_py.nodes.orders import Placement
 
 _CONCURRENT_BINDS = 24
@@ -20,8 +21,9 @@ _POD_MARKS = (hami.TO_ALLOCATE, hami.ALLOCATED, hami.NODE, hami.ASSIGNED_AT, ham
 
 
 class Binder:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, cluster: Cluster) -> None:
         self._client = client
+        self._cluster = cluster
         self._slots = asyncio.Semaphore(_CONCURRENT_BINDS)
         self._turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
@@ -56,10 +58,13 @@ class Binder:
             "metadata": {"name": key.name, "uid": placement.pod.uid, "annotations": annotations},
             "target": {"kind": "Node", "name": placement.node.name},
         }
-        pause = 0.1
+        pause, sent = 0.1, False
         while True:
             try:
                 async with self._slots:
+                    if not sent:
+                        self._check_room(placement)
+                    sent = True
                     await self._client.request_bytes("POST", kinds.POD.path(*key, "binding"), body=binding)
             except ConflictError:
                 # Either an earlier try worked though its reply was lost, or the pod is no longer ours to bind.
@@ -79,6 +84,14 @@ class Binder:
             else:
                 return
             await asyncio.sleep(pause := min(pause * 2, 5))
+
+    def _check_room(self, placement: Placement) -> None:
+        """kube-scheduler cannot see our reservation, and may have used the room while this bind waited its turn."""
+        name = placement.node.name
+        if (state := self._cluster.nodes.state(name)) is None:
+            raise RefusedError(f"node {name} is gone, or no longer ready")
+        if short := [resource for resource in placement.pod.demand.requests if state.free.get(resource, 0) < 0]:
+            raise RefusedError(f"another scheduler has just taken the {short[0]} on node {name}")
 
     async def _lock(self, placement: Placement) -> None:
         name, key = placement.node.name, placement.pod.key

@@ -80,7 +80,7 @@ class NodeScheduler:
 
     async def _serve(self, client: Client) -> None:
         events = EventRecorder(client, self._name)
-        binder, statuses = Binder(client), StatusWriter(client, self._feed, events)
+        binder, statuses = Binder(client, self._cluster), StatusWriter(client, self._feed, events)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(events.run())
             tasks.create_task(statuses.run())
