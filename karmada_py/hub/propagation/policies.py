@@ -27,11 +27,16 @@ class PolicyKeeper:
         self._controller = Controller[Key]("policies", self._reconcile, workers=2)
 
     async def run(self) -> None:
-        self._stored.subscribe(lambda key, old, new: self._controller.add(key))
+        self._stored.subscribe(self._policy_changed)
         self._sources.priorities.subscribe(lambda *_: self._add_all())
         self._sources.templates.on_settled.append(lambda _: self._add_all())
         self._sources.templates.on_claims_changed = self._claims_changed
         await self._controller.run()
+
+    def _policy_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        # During a burst each status is out of date as soon as it is written, and must not call for the next at once.
+        is_status = dig(old, "status") != dig(new, "status") and dig(old, "spec") == dig(new, "spec")
+        self._controller.add_after(key, _DEBOUNCE_SECONDS if is_status and not is_deleting(new or {}) else 0)
 
     def _add_all(self) -> None:
         for key in self._stored:
