@@ -49,7 +49,8 @@ class Controller(Generic[K]):
         self._max_backoff_seconds = max_backoff_seconds
         self._queue: WorkQueue[K] = WorkQueue()
         self._sleepers: list[asyncio.Future[None]] = []
-        self._timers: dict[K, asyncio.TimerHandle] = {}
+        # With their due times, since uvloop's handle for a very short delay does not know its own.
+        self._timers: dict[K, tuple[float, asyncio.Handle]] = {}
         self._failures: dict[K, int] = {}
         self._duration = _DURATION.labels(name)
         self._failed = _FAILURES.labels(name)
@@ -74,11 +75,12 @@ class Controller(Generic[K]):
         """Reconciles the key after a delay. Of several delays for one key the earliest counts, which debounces."""
         loop = asyncio.get_running_loop()
         due = loop.time() + seconds
-        if (timer := self._timers.get(key)) is not None:
-            if timer.when() <= due:
+        if key in self._timers:
+            earlier, timer = self._timers[key]
+            if earlier <= due:
                 return
             timer.cancel()
-        self._timers[key] = loop.call_at(due, self._fire, key)
+        self._timers[key] = due, loop.call_at(due, self._fire, key)
 
     def retry_now(self) -> None:
         """Ends the back-off of every failing key, for when the cause is known to be over."""
@@ -95,7 +97,7 @@ class Controller(Generic[K]):
                     tasks.create_task(self._work())
         finally:
             depth.set_function(lambda: 0)
-            for timer in self._timers.values():
+            for _, timer in self._timers.values():
                 timer.cancel()
             self._timers.clear()
 

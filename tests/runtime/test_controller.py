@@ -1,5 +1,6 @@
 import asyncio
 
+import uvloop
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -73,3 +74,15 @@ async def test_a_reconciler_can_ask_to_be_called_again():
     async with running(controller.run()):
         await again.wait()
     assert not delays
+
+
+def test_no_delay_beats_a_later_one_on_the_loop_that_we_ship():
+    async def main():
+        keys = asyncio.Queue()
+        controller = Controller("test", keys.put)
+        controller.add_after("key", 0)
+        controller.add_after("key", 3600)
+        async with running(controller.run()):
+            return await keys.get()
+
+    assert uvloop.run(main()) == "key"
