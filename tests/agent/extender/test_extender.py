@@ -60,9 +60,9 @@ def test_kube_scheduler_filters_binds_and_preempts_through_it(plane, url, bin_di
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
     ns, a100 = cluster.new_namespace(), {"nvidia-gpu-scheduler/gpu.model": "a100"}
     cluster.create(kinds.PRIORITY_CLASS.path(), {"metadata": {"name": ns}, "value": 9})
-    with background(
-        [bin_dir / "kube-scheduler", f"--config={tmp_path}/config.yaml", "--secure-port=0"], tmp_path / "log"
-    ):
+    # With asynchronous preemption, kube-scheduler 1.34 can forget a pod whose victim goes at once.
+    flags = [f"--config={tmp_path}/config.yaml", "--secure-port=0", "--feature-gates=SchedulerAsyncPreemption=false"]
+    with background([bin_dir / "kube-scheduler", *flags], tmp_path / "log"):
         modelled, share = (
             cluster.add(new_pod("modelled", ns, gpus=2, annotations=a100)),
             cluster.add(new_pod("share", ns, cores=60, gpu_mib=100)),
