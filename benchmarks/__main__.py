@@ -13,6 +13,7 @@ BENCHMARKS = {
     "hub": "hub_load.measure",
     "hub-scaling": "hub_load.scaling",
     "binding": "binding.race",
+    "sharing": "binding.sharing",
     "reports": "capacity.hub_with_reports",
     "census": "capacity.member_unit",
     "packing": "packing.one_cluster",

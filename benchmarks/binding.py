@@ -1,12 +1,16 @@
-"""Our node scheduler beside the real kube-scheduler, on one API server: each binds the same backlog of pods."""
+"""Our node scheduler beside the real kube-scheduler, on one API server."""
 
 import asyncio
+import random
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from benchmarks.hub_load import each
 from benchmarks.measuring import cpu_seconds, peak_megabytes
+from karmada_py.agent.node_scheduler.binder import PATIENCE_SECONDS
 from karmada_py.api import kinds
 from karmada_py.api.objects import Json, Key
 from karmada_py.kube import Client, connect
@@ -21,9 +25,11 @@ from karmada_py.sandbox.nodes import sync_nodes
 from karmada_py.sandbox.processes import Lifeline
 from karmada_py.sandbox.startup import stop_processes
 
+_NODE_CPUS = 16
 
-def pod(key: Key, scheduler: str) -> Json:
-    container = {"name": "main", "image": "app:1", "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}}}
+
+def pod(key: Key, scheduler: str, cpu: str = "500m") -> Json:
+    container = {"name": "main", "image": "app:1", "resources": {"requests": {"cpu": cpu, "memory": "1Gi"}}}
     return {"metadata": key._asdict(), "spec": {"schedulerName": scheduler, "containers": [container]}}
 
 
@@ -57,18 +63,54 @@ async def lap(client: Client, service: Service, scheduler: str, size: int) -> di
 
 
 def race(quick: bool) -> dict[str, object]:
+    """Each binds the same backlog. Ours goes second, and so also has the other's pods to hold."""
     nodes, size = (50, 250) if quick else (1000, 5000)
 
-    async def main() -> dict[str, object]:
+    async def main(client: Client, theirs: Service, ours: Service) -> dict[str, object]:
+        return {
+            "kube-scheduler": await lap(client, theirs, "default-scheduler", size),
+            "karmada-py": await lap(client, ours, "karmada-py", size),
+        }
+
+    return _on_a_cluster(nodes, main)
+
+
+def sharing(quick: bool) -> dict[str, object]:
+    """Both fill the same ten nodes at once, again and again, with a quarter more pods than fit."""
+    nodes, rounds, cpus = 10, 2 if quick else 10, 4
+    slots = nodes * _NODE_CPUS // cpus
+
+    async def fill(client: Client, gap_seconds: float, rng: random.Random) -> int:
+        for number in range(slots * 5 // 4):
+            scheduler = rng.choice(["default-scheduler", "karmada-py"])
+            await client.create(kinds.POD, pod(Key("default", f"p{number}"), scheduler, str(cpus)))
+            await asyncio.sleep(rng.expovariate(1 / gap_seconds) if gap_seconds else 0)
+        await asyncio.sleep(2 * PATIENCE_SECONDS)
+        bound = Counter(each["spec"].get("nodeName") for each in await client.list_all(kinds.POD))
+        await client.request("DELETE", kinds.POD.path("default"), body={"gracePeriodSeconds": 0})
+        return sum(count * cpus > _NODE_CPUS for node, count in bound.items() if node)
+
+    async def main(client: Client, theirs: Service, ours: Service) -> dict[str, object]:
+        theirs.launch()
+        ours.launch()
+        await fill(client, 0.1, rng := random.Random(1))  # Lets both start.
+        overbooked = {
+            name: sum([await fill(client, gap, rng) for _ in range(rounds)])
+            for name, gap in (("tenPodsASecond", 0.1), ("allAtOnce", 0))
+        }
+        return {"nodesFilled": nodes * rounds, "overbooked": overbooked}
+
+    return _on_a_cluster(nodes, main)
+
+
+def _on_a_cluster(nodes: int, measure: Callable[[Client, Service, Service], Awaitable[Json]]) -> Json:
+    """`measure` is given the two schedulers, which it has to launch."""
+
+    async def main() -> Json:
+        pool = {"name": "general", "nodes": nodes, "cpu": _NODE_CPUS}
         async with connect(plane.kubeconfig) as client:
-            await sync_nodes(
-                client, MemberSpec.model_validate({"name": "bench", "nodePools": [{"name": "general", "nodes": nodes}]})
-            )
-            # Ours goes second, and so also has the other's pods to hold.
-            return {
-                "kube-scheduler": await lap(client, theirs, "default-scheduler", size),
-                "karmada-py": await lap(client, ours, "karmada-py", size),
-            }
+            await sync_nodes(client, MemberSpec.model_validate({"name": "bench", "nodePools": [pool]}))
+            return await measure(client, theirs, ours)
 
     with tempfile.TemporaryDirectory() as root:
         host = Host(Folder(Path(root)), find_binaries(), Lifeline())

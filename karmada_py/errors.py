@@ -21,3 +21,17 @@ class UnreachableError(KarmadaError):
     """A cluster gave no usable answer. A write that fails this way may still have happened."""
 
     exit_status = 3
+
+
+class PluginError(KarmadaError):
+    """A plugin broke, which is not the same as saying no. The workload in hand waits, with this as its reason."""
+
+    def __init__(self, plugin: str, cause: Exception) -> None:
+        super().__init__(f"plugin {plugin} failed: {type(cause).__name__}: {cause}")
+
+
+def describe_error(error: Exception) -> str:
+    """For a condition. A bug is named only by its type, since its message could quote a Secret."""
+    if isinstance(error, KarmadaError):
+        return str(error)
+    return f"karmada-py failed on it with an unexpected {type(error).__name__}; its log has the details"

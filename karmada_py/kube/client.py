@@ -1,5 +1,6 @@
 """The verbs of the Kubernetes API. Nothing here caches, and only a request that the server shed is sent again."""
 
+import contextlib
 import copy
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
@@ -24,7 +25,6 @@ from karmada_py.kube.transport import Transport
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
-STRATEGIC_MERGE_PATCH = "application/strategic-merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
@@ -125,6 +125,7 @@ class Client:
         label_selector: str = "",
         field_selector: str = "",
         metadata_only: bool = False,
+        on_open: Callable[[], None] = lambda: None,
     ) -> AsyncGenerator[tuple[str, Json]]:
         """(type, object) events, bookmarks included, until the server ends the watch. ERROR events are raised."""
         query = {
@@ -146,6 +147,7 @@ class Client:
         try:
             if response.status != 200:
                 raise error_from_reply(response.status, await response.read())
+            on_open()
             splitter = EventSplitter()
             async for chunk in response.content.iter_any():
                 for type_, obj in splitter.feed(chunk):
@@ -187,6 +189,18 @@ class Client:
         content_type = MERGE_PATCH if isinstance(patch, dict) else JSON_PATCH
         path = kind.path(namespace, name, subresource)
         return await self.request("PATCH", path, body=patch, query=_write_options(), content_type=content_type)
+
+    async def amend(self, kind: Kind, obj: Json, patch: Json, *, subresource: str = "") -> Json:
+        """A merge patch of this very version of the object: ConflictError if it has changed since it was read."""
+        namespace, name = key_of(obj)
+        metadata = {**patch.get("metadata", {}), "resourceVersion": obj["metadata"]["resourceVersion"]}
+        return await self.patch(kind, name, namespace, {**patch, "metadata": metadata}, subresource=subresource)
+
+    async def remove_finalizer(self, kind: Kind, obj: Json, finalizer: str) -> None:
+        """Raises ConflictError as `amend` does."""
+        if finalizer in (finalizers := obj["metadata"].get("finalizers", ())):
+            with contextlib.suppress(NotFoundError):
+                await self.amend(kind, obj, {"metadata": {"finalizers": [f for f in finalizers if f != finalizer]}})
 
     async def delete(
         self,

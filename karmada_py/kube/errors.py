@@ -14,7 +14,8 @@ class ApiError(KarmadaError):
         self.code = code
         self.reason = reason
         self.details = details or {}
-        if code in (401, 429) or code >= 500:
+        self.is_transient = code in (401, 429) or code >= 500  # The same request may well succeed later.
+        if self.is_transient:
             self.exit_status = UnreachableError.exit_status
 
 

@@ -19,6 +19,7 @@ from karmada_py.nodes.inventory import Inventory
 from karmada_py.nodes.model import CHARGED, WANTING, Job, Queue, Status, Task
 from karmada_py.nodes.pods import Pod
 from karmada_py.nodes.presence import Presence
+from karmada_py.nodes.rivals import Rivals
 from karmada_py.nodes.volumes import VolumeClaim
 
 _OVERSTAY_SECONDS = 60.0  # Past its grace period by this much, nobody waits for a pod's room.
@@ -48,6 +49,7 @@ class Cluster:
         self.touched: dict[Job, None] = {}  # Jobs whose status may have changed.
         self.pods_arrived = False  # Which can help affinity and preemption, and is too common to act on each time.
         self._others: dict[str, Pod] = {}  # Other schedulers' pods that are on nodes.
+        self._rivals = Rivals()
         self._departing: dict[str, Pod] = {}
 
     @property
@@ -60,6 +62,7 @@ class Cluster:
 
     def advance(self, now: float) -> None:
         self.now = now
+        self._rivals.expire(now)
         if self.nodes.expire_reservations(now):
             self.wake()
         for pod in [each for each in self._departing.values() if self._has_overstayed(each)]:
@@ -126,6 +129,7 @@ class Cluster:
             self.parked.discard(task.job)
 
     def remove_pod(self, uid: str) -> None:
+        self._rivals.remove(uid, self.now)
         self._departing.pop(uid, None)
         if other := self._others.pop(uid, None):
             self._vacate(other, other.record.node)
@@ -173,6 +177,11 @@ class Cluster:
             job.pending.pop(pod.uid, None)
         self._settle(job)
 
+    def is_contested(self, pod: Pod, node: str) -> bool:
+        """Whether another scheduler may be about to give away the room that we have found for the pod."""
+        state = self.nodes.current(node) if self._rivals else None
+        return state is not None and self._rivals.contest(pod, state, unseen=self.nodes.unbound(node))
+
     def bind_failed(self, uid: str) -> None:
         if (task := self.tasks.get(uid)) and task.status is Status.BINDING:
             task.retry_at = self.now + _RETRY_BIND_SECONDS
@@ -206,8 +215,12 @@ class Cluster:
 
     def _set_other(self, pod: Pod) -> None:
         if pod.record.finished or not pod.record.node:
-            self.remove_pod(pod.uid)
+            if pod.record.finished or pod.record.deleting or pod.gated:
+                self.remove_pod(pod.uid)
+            else:
+                self._rivals.add(pod)
             return
+        self._rivals.remove(pod.uid, self.now)
         self.pods_arrived = True
         self._others[pod.uid] = pod
         self._occupy(pod, pod.record.node, None, leaving=pod.uid in self._departing)

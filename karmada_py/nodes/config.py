@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from karmada_py.errors import InputError
+from karmada_py.errors import InputError, PluginError
 from karmada_py.nodes.arguments import Arguments
 from karmada_py.nodes.plugins import devices, fairness, jobs, predicates, reservation, scores, tdm
 
@@ -59,6 +59,7 @@ class Plugin(NamedTuple):
     name: str
     instance: Any
     disabled: frozenset[str] = frozenset()
+    built_in: bool = False  # Its answers are not checked, which would slow every decision.
 
 
 class Config(NamedTuple):
@@ -128,6 +129,11 @@ def _plugin(entry: Mapping[str, Any], ignored: list[str]) -> Plugin:
     if not isinstance(values := entry.get("arguments") or {}, dict):
         raise InputError("arguments: must be a mapping")
     arguments = Arguments(name, values)
-    instance = (_PLUGINS.get(name) or others[name].load())(arguments)
+    try:
+        instance = (_PLUGINS.get(name) or others[name].load())(arguments)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(PluginError(name, error)) from error
     ignored += [f"{name}: {key}" for key in arguments.unread()]
-    return Plugin(name, instance, frozenset(disabled))
+    return Plugin(name, instance, frozenset(disabled), built_in=name in _PLUGINS)

@@ -7,13 +7,14 @@ import numpy as np
 from karmada_py.api.objects import Json
 from karmada_py.api.pods import GPU_CORES
 from karmada_py.api.quantity import Amounts
+from karmada_py.fit.demand import Demand
 from karmada_py.fit.numa.modes import Alignment
 from karmada_py.fit.numa.topology import Topology
 from karmada_py.fit.occupancy import Occupancy
 from karmada_py.fit.records import NodeRecord, PodRecord
 from karmada_py.fit.state import Claim, NodeState
-from karmada_py.fit.table import NO_NODE, Ints, NodeTable
-from karmada_py.nodes.amounts import add_to
+from karmada_py.fit.table import NO_NODE, Ints, Mask, NodeTable, RowCache
+from karmada_py.nodes.amounts import add_to, summed
 
 
 class Inventory:
@@ -26,6 +27,7 @@ class Inventory:
         self.soft_tainted: dict[str, list[Json]] = {}
         self._alignment = alignment
         self._table = NodeTable(alignment=alignment)
+        self._fitting = RowCache(self._table)
         self._occupancies: dict[str, Occupancy] = {}
         self._stale: set[str] = set()
         self._vacant: list[int] = []
@@ -47,12 +49,26 @@ class Inventory:
     def record(self, name: str) -> NodeRecord | None:
         return self._occupancies[name].node if name in self._occupancies else None
 
-    def state(self, name: str, without: Collection[str] = ()) -> NodeState | None:
-        return (
-            self._occupancies[name].state({*self.leaving.get(name, ()), *without})
-            if name in self._occupancies
-            else None
+    def fitting(self, demand: Demand) -> Mask:
+        """By row."""
+        table = self.table
+        return self._fitting.get(
+            demand, lambda rows: np.bincount(table.fitting(demand, rows)[0], minlength=len(rows)) > 0
         )
+
+    def current(self, name: str) -> NodeState | None:
+        """The node's row, which costs nothing to read. None if the node is unknown or not ready."""
+        state = self.table.states[self.rows[name]] if name in self.rows else NO_NODE
+        return None if state is NO_NODE else state
+
+    def state(self, name: str, without: Collection[str] = ()) -> NodeState | None:
+        """Worked out afresh, without the pods that are leaving and those with these uids."""
+        occupancy = self._occupancies.get(name)
+        return occupancy.state({*self.leaving.get(name, ()), *without}) if occupancy else None
+
+    def unbound(self, name: str) -> Amounts:
+        """What we have given away on the node to pods that the API server does not yet show there."""
+        return summed(*(pod.demand.requests for pod in self._occupancies[name].pods.values() if not pod.node))
 
     def state_now(self, name: str) -> NodeState | None:
         """With the pods that are leaving still on it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from karmada_py.api import pods
 from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, labels_of, parse_time
@@ -27,18 +27,18 @@ class Pod:
     labels: Mapping[str, str]
     terms: Terms = NO_TERMS
     deleted_by: float | None = None  # When its grace period ends, if it is being deleted.
+    gated: bool = False
+    priority: int = 0
     ours: bool = False
 
     annotations: Mapping[str, str]
     created: float = 0.0
     succeeded: bool = False
-    gated: bool = False
     problem: str = ""  # Why it cannot be scheduled as it is written.
     group: str = ""
     owner: str = ""
     queue: str = DEFAULT_QUEUE  # Only for a pod in no group.
     role: str = ""
-    priority: int = 0
     task_priority: int = 0  # Orders the pods of one job.
     priority_class: str = ""
     may_preempt: bool = True
@@ -71,31 +71,28 @@ def parse_pod(pod: Json, *, ours: bool) -> Pod:
     record, labels = PodRecord.of(pod), _shared(labels_of(pod))
     terms = parse_terms(spec, record.key.namespace, labels)
     deleted_by = parse_time(metadata["deletionTimestamp"]) if metadata.get("deletionTimestamp") else None
+    gated, priority = bool(spec.get("schedulingGates")), spec.get("priority") or 0
+    anyones = partial(
+        Pod, record=record, labels=labels, terms=terms, deleted_by=deleted_by, gated=gated, priority=priority
+    )
     if not ours:
-        return Pod(record=record, labels=labels, terms=terms, deleted_by=deleted_by, annotations=_shared({}))
+        return anyones(annotations=_shared({}))
     annotations, preemptable = annotations_of(pod), preemptable_mark(pod)
     preferred = dig(spec, "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution")
-    priority = spec.get("priority") or 0
     try:
         task_priority, problem = int(annotations.get(_TASK_PRIORITY, priority)), _unsupported(spec)
     except ValueError:
         task_priority, problem = priority, f"annotation {_TASK_PRIORITY} is not a whole number"
-    return Pod(
-        record=record,
-        labels=labels,
-        terms=terms,
-        deleted_by=deleted_by,
+    return anyones(
         ours=True,
         annotations=_shared(own_annotations(pod)),
         created=creation_time(pod),
         succeeded=dig(pod, "status", "phase") == "Succeeded",
-        gated=bool(spec.get("schedulingGates")),
         problem=record.problem or problem,
         group=annotations.get(pods.GROUP_NAME, ""),
         owner=next((owner["uid"] for owner in metadata.get("ownerReferences") or () if owner.get("controller")), ""),
         queue=next(filter(None, map(annotations.get, _QUEUE_KEYS)), DEFAULT_QUEUE),
         role=annotations.get(pods.TASK_ROLE, ""),
-        priority=priority,
         task_priority=task_priority,
         priority_class=spec.get("priorityClassName") or "",
         may_preempt=spec.get("preemptionPolicy") != "Never",

@@ -24,9 +24,6 @@ class Presence:
         self._pods: dict[str, tuple[Pod, str]] = {}
         self._counts: OrderedDict[PodSelector, NodeCounts] = OrderedDict()
 
-    def __contains__(self, uid: str) -> bool:
-        return uid in self._pods
-
     def add(self, pod: Pod, node: str) -> None:
         self.remove(pod.uid)
         self._pods[pod.uid] = (pod, node)

@@ -1,48 +1,32 @@
 """The node scheduler's cycle: open a session, run the actions, undo what was only held, and report."""
 
-import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.numa.modes import KUBELET
-from karmada_py.fit.refusal import Refusal
-from karmada_py.nodes.actions import allocation, eviction
+from karmada_py.nodes.actions import allocation, eviction, reservation
 from karmada_py.nodes.cluster import Cluster
 from karmada_py.nodes.config import Config
 from karmada_py.nodes.groups import Phase
-from karmada_py.nodes.model import Job, Status
-from karmada_py.nodes.orders import GroupReport, Order, PodWaiting, QueueReport
-from karmada_py.nodes.plugins.devices import Numa
-from karmada_py.nodes.session import PluginError, Plugins, Session
+from karmada_py.nodes.model import Job
+from karmada_py.nodes.orders import Order
+from karmada_py.nodes.plugin_set import PluginSet
+from karmada_py.nodes.session import Session
+from karmada_py.nodes.verdicts import Verdicts
 
-log = logging.getLogger(__name__)
-
-RETRY_SECONDS = 15.0  # Time alone can help a job, through a deadline or a window.
+_RETRY_SECONDS = 15.0  # Time alone can help a job, through a deadline or a window.
 _ARRIVAL_SECONDS = 1.0
-_FREEING = Refusal("WaitingForRoom", "room is held for it, and other pods have yet to leave")
-
-
-def _elect(session: Session) -> None:
-    jobs = [job for job in session.cluster.waiting if not session.invalid(job)]
-    for target_job in session.plugins["target_job"][:1]:
-        target_job(jobs)
-
-
-def _reserve(session: Session) -> None:
-    for reserve_nodes in session.plugins["reserve_nodes"]:
-        reserve_nodes()
-
 
 _ACTIONS: dict[str, Callable[[Session], None]] = {
     "enqueue": allocation.enqueue,
-    "elect": _elect,
+    "elect": reservation.elect,
     "allocate": allocation.allocate,
     "backfill": allocation.backfill,
     "preempt": eviction.preempt,
     "reclaim": eviction.reclaim,
     "shuffle": eviction.shuffle,
-    "reserve": _reserve,
+    "reserve": reservation.reserve,
 }
 
 
@@ -50,36 +34,46 @@ class Scheduler:
     """Feed `cluster`, call `cycle`, and carry out the orders. It does no I/O."""
 
     def __init__(self, config: Config) -> None:
-        numa = next((each.instance for tier in config.tiers for each in tier if isinstance(each.instance, Numa)), None)
-        self.cluster = Cluster(numa.alignment if numa else KUBELET)
-        self.plugins = Plugins(config, self.cluster)
+        self.plugins = PluginSet(config)
+        self.cluster = Cluster(self.plugins.numa.alignment if self.plugins.numa else KUBELET)
         self.unfinished = False
         self._actions = config.actions
         self._retried_at = 0.0
-        self._verdicts: dict[Job, Refusal] = {}
+        self._verdicts = Verdicts()
 
     def cycle(self, now: float) -> list[Order]:
-        cluster = self.cluster
-        cluster.advance(now)
-        if now >= self._retried_at + (_ARRIVAL_SECONDS if cluster.pods_arrived else RETRY_SECONDS):
-            self._retried_at, cluster.pods_arrived = now, False
-            cluster.wake()
-        for job in cluster.waiting:
-            if job not in cluster.parked:
-                job.hopeless = job.grouped and self._is_hopeless(job)
-                if "enqueue" not in self._actions and job.phase is Phase.PENDING:
-                    job.phase = Phase.INQUEUE
-        session = Session(cluster, self.plugins)
+        """Never raises for a job or a plugin: the jobs concerned wait, with the error as their reason."""
+        self._advance(now)
+        session = Session(self.cluster, self.plugins)
+        for job in session.jobs:
+            with session.isolating(job):
+                self._prepare(job)
+        self.plugins.open(session)
         for action in self._actions:
-            try:
+            with session.isolating(*session.jobs):
                 _ACTIONS[action](session)
-            except PluginError as error:
-                log.exception("an action failed", extra={"action": action})
-                session.refusals |= dict.fromkeys(session.jobs, Refusal("SchedulerError", str(error)))
         for statement in reversed(session.held):
             statement.discard()
         self.unfinished = session.unfinished
-        return [*session.orders, *self._waiting_pods(session), *self._statuses()]
+        return [*session.orders, *self._verdicts.after(session, self._park(session))]
+
+    def open_session(self, *, ties_by_name: bool = True) -> Session:
+        """For a caller that places single pods itself."""
+        session = Session(self.cluster, self.plugins, ties_by_name=ties_by_name)
+        self.plugins.open(session)
+        return session
+
+    def _advance(self, now: float) -> None:
+        cluster = self.cluster
+        cluster.advance(now)
+        if now >= self._retried_at + (_ARRIVAL_SECONDS if cluster.pods_arrived else _RETRY_SECONDS):
+            self._retried_at, cluster.pods_arrived = now, False
+            cluster.wake()
+
+    def _prepare(self, job: Job) -> None:
+        job.hopeless = job.grouped and self._is_hopeless(job)
+        if "enqueue" not in self._actions and job.phase is Phase.PENDING:
+            job.phase = Phase.INQUEUE
 
     def _is_hopeless(self, job: Job) -> bool:
         """Whether it would not fit even on empty nodes. Such a job must hold nothing back from the others."""
@@ -91,56 +85,15 @@ class Scheduler:
         )
         return too_large or job.ready + fitting < min(job.spec.min_member, job.valid)
 
-    def _waiting_pods(self, session: Session) -> Iterator[PodWaiting]:
-        cluster = self.cluster
+    def _park(self, session: Session) -> list[Job]:
+        """Sets aside the jobs that only an event can help. Returns those that have had their turn."""
+        cluster, judged = self.cluster, []
         for job in session.jobs:
-            refusal = session.refusals.get(job)
             job.has_nominations = any(task.nominated for task in job.pending.values())
-            if session.unfinished and job.pending and not refusal:
+            if session.unfinished and job.pending and job not in session.refusals:
                 continue
-            if (
-                not job.has_nominations
-                and all(task.retry_at <= cluster.now for task in job.pending.values())
-                and job in cluster.waiting
-            ):
+            judged.append(job)
+            backing_off = any(task.retry_at > cluster.now for task in job.pending.values())
+            if job in cluster.waiting and not (job.has_nominations or backing_off):
                 cluster.parked.add(job)
-            self._verdicts.pop(job, None)
-            for task in job.pending.values():
-                if (
-                    why := _FREEING
-                    if task.nominated
-                    else (refusal if job.grouped else None) or session.task_refusals.get(task) or refusal
-                ):
-                    self._verdicts[job] = why
-                    yield PodWaiting(task.pod, why, task.nominated)
-            if refusal:
-                self._verdicts[job] = refusal
-            if job.grouped:
-                cluster.touched[job] = None
-        self._verdicts = {job: why for job, why in self._verdicts.items() if job in cluster.waiting}
-
-    def _statuses(self) -> Iterator[Order]:
-        touched, self.cluster.touched = self.cluster.touched, {}
-        for job in touched:
-            for task in job.tasks.values() if job.counts[Status.BLOCKED] else ():
-                if task.status is Status.BLOCKED and not task.pod.gated:
-                    yield PodWaiting(task.pod, Refusal("Unsupported", task.pod.problem))
-            if job.spec.uid:
-                why = None if job.is_ready() and job.ready else self._verdicts.get(job)
-                job.phase = _phase(job, why)
-                running, succeeded, failed = (
-                    job.counts[each] for each in (Status.RUNNING, Status.SUCCEEDED, Status.FAILED)
-                )
-                yield GroupReport(job.key, job.spec.uid, job.phase, running, succeeded, failed, why)
-        for queue in {job.queue for job in touched}:
-            yield QueueReport(
-                queue.name, Counter(job.phase for job in queue.jobs() if job.spec.uid), dict(queue.allocated)
-            )
-
-
-def _phase(job: Job, why: Refusal | None) -> Phase:
-    if why and job.counts[Status.RUNNING]:
-        return Phase.UNKNOWN
-    if job.ready >= max(job.spec.min_member, 1):
-        return Phase.RUNNING if job.holding or job.pending else Phase.COMPLETED
-    return Phase.PENDING if job.phase is Phase.PENDING else Phase.INQUEUE
+        return judged

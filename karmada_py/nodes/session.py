@@ -1,32 +1,31 @@
 """One cycle's view of the cluster, and how the plugins' answers are combined."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from types import GeneratorType
+import logging
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from karmada_py.errors import KarmadaError
+from karmada_py.errors import PluginError, describe_error
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.machines import NAME_FIELD
 from karmada_py.fit.refusal import Refusal
 from karmada_py.fit.shortfall import shortfall
 from karmada_py.fit.state import Claim
-from karmada_py.fit.table import Ints, Mask, RowCache
+from karmada_py.fit.table import Ints, Mask
 from karmada_py.nodes.cluster import Cluster
-from karmada_py.nodes.config import Config
 from karmada_py.nodes.extension import Vote
 from karmada_py.nodes.model import Job, Queue, Task
 from karmada_py.nodes.orders import Order
-from karmada_py.nodes.plugins.devices import Gpu
+from karmada_py.nodes.plugin_set import PluginSet
 from karmada_py.nodes.statement import Statement
 
+log = logging.getLogger(__name__)
+
+SCHEDULER_ERROR = "SchedulerError"
+
 _NO_ROOM = Refusal("InsufficientResources", "no node has room")
-
-
-class PluginError(KarmadaError):
-    """A plugin broke. The job in hand waits, with this as its reason."""
 
 
 class Spot(NamedTuple):
@@ -35,53 +34,8 @@ class Spot(NamedTuple):
     now: bool  # False if pods must leave first.
 
 
-class Plugins:
-    """The configured plugins by extension point, and the caches that outlive a cycle."""
-
-    def __init__(self, config: Config, cluster: Cluster) -> None:
-        self.instances = [plugin.instance for tier in config.tiers for plugin in tier]
-        self.gpu = next((each for each in self.instances if isinstance(each, Gpu)), None)
-        self.fitting = RowCache(cluster.table)
-        self._config = config
-        self._tiers: dict[str, list[list[Callable[..., Any]]]] = {}
-        self._flat: dict[str, list[Callable[..., Any]]] = {}
-
-    def tiers(self, point: str) -> list[list[Callable[..., Any]]]:
-        if point not in self._tiers:
-            self._tiers[point] = [
-                [
-                    _guarded(each.name, getattr(each.instance, point))
-                    for each in tier
-                    if hasattr(each.instance, point) and point not in each.disabled
-                ]
-                for tier in self._config.tiers
-            ]
-        return self._tiers[point]
-
-    def __getitem__(self, point: str) -> list[Callable[..., Any]]:
-        if point not in self._flat:
-            self._flat[point] = [method for tier in self.tiers(point) for method in tier]
-        return self._flat[point]
-
-    def enabled(self, name: str, point: str) -> bool:
-        return any(each.name == name and point not in each.disabled for tier in self._config.tiers for each in tier)
-
-
-def _guarded(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-    def call(*arguments: Any) -> Any:
-        try:
-            result = method(*arguments)
-            return list(result) if isinstance(result, GeneratorType) else result
-        except PluginError:
-            raise
-        except Exception as error:
-            raise PluginError(f"plugin {name} failed: {type(error).__name__}: {error}") from error
-
-    return call
-
-
 class Session:
-    def __init__(self, cluster: Cluster, plugins: Plugins, *, ties_by_name: bool = True) -> None:
+    def __init__(self, cluster: Cluster, plugins: PluginSet, *, ties_by_name: bool = True) -> None:
         self.cluster = cluster
         self.plugins = plugins
         self.orders: list[Order] = []
@@ -92,16 +46,32 @@ class Session:
         self.unfinished = False  # The cycle stopped early, to let binds and events through.
         self._ties_by_name = ties_by_name
         self._shortfalls: dict[Demand, Refusal] = {}
-        for open_ in plugins["open"]:
-            open_(self)
+
+    def fail(self, jobs: Iterable[Job], error: Exception) -> None:
+        if not isinstance(error, PluginError):
+            log.error("scheduling raised", exc_info=error)
+        self.refusals |= dict.fromkeys(jobs, Refusal(SCHEDULER_ERROR, describe_error(error)))
 
     @contextlib.contextmanager
-    def isolating(self, job: Job) -> Iterator[None]:
-        """A plugin that breaks in the block ends it, and fails only this job."""
+    def isolating(self, *jobs: Job) -> Iterator[None]:
+        """An error ends the block, and fails only these jobs."""
         try:
             yield
-        except PluginError as error:
-            self.refusals[job] = Refusal("SchedulerError", str(error))
+        except Exception as error:
+            self.fail(jobs, error)
+
+    @contextlib.contextmanager
+    def trial(self, job: Job) -> Iterator[Statement]:
+        """Isolates the job, and undoes whatever the block has neither committed nor held."""
+        statement = Statement(self.cluster)
+        with self.isolating(job):
+            yield statement
+        if statement not in self.held[-1:]:
+            statement.discard()
+
+    def hold(self, statement: Statement) -> None:
+        statement.nominate()
+        self.held.append(statement)
 
     def job_key(self, job: Job) -> tuple[Any, ...]:
         return *(order(job) for order in self.plugins["job_order"]), job.spec.created, job.key
@@ -129,10 +99,9 @@ class Session:
             return Refusal("InvalidJob", problem)
         if queue.spec and queue.spec.state != "Open":
             return Refusal("QueueClosed", f"Queue {queue.name} is {queue.spec.state}")
-        try:
+        with self.isolating(job):
             return self.first_refusal("job_valid", job)
-        except PluginError as error:
-            return Refusal("SchedulerError", str(error))
+        return self.refusals[job]
 
     def first_refusal(self, point: str, subject: Job | Task) -> Refusal | None:
         return next(filter(None, (check(subject) for check in self.plugins[point])), None)
@@ -210,12 +179,9 @@ class Session:
         return Spot(node, claim, not waits)
 
     def _fitting(self, demand: Demand) -> Mask:
-        table = self.cluster.table
         if self.plugins.gpu and (costs := self.plugins.gpu.costs(demand)) is not None:
             return np.isfinite(costs)
-        return self.plugins.fitting.get(
-            demand, lambda rows: np.bincount(table.fitting(demand, rows)[0], minlength=len(rows)) > 0
-        )
+        return self.cluster.nodes.fitting(demand)
 
     def _best(self, task: Task, rows: Ints) -> int:
         for narrow in self.plugins["best_nodes"]:

@@ -21,7 +21,6 @@ from karmada_py.nodes.groups import GroupSpec
 from karmada_py.nodes.model import Job, Queue, Task
 from karmada_py.nodes.pods import Pod
 from karmada_py.nodes.scheduler import Scheduler as NodeScheduler
-from karmada_py.nodes.session import Session
 from karmada_py.offline.traces import TracePod
 from karmada_py.placement.fleet import Fleet
 from karmada_py.placement.profile import load_profile
@@ -67,7 +66,7 @@ class _Member:
         self.cluster = scheduler.cluster
         for node in nodes:
             self.cluster.set_node(node.name, node)
-        self._session = Session(self.cluster, scheduler.plugins, ties_by_name=False)
+        self._session = scheduler.open_session(ties_by_name=False)
 
     def place(self, number: int, pod: TracePod, cluster: str) -> Landing:
         record = PodRecord(Key("", pod.name), str(number), pod.demand)

@@ -7,7 +7,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
-from karmada_py.errors import KarmadaError
+from karmada_py.errors import PluginError
 from karmada_py.placement import metrics
 from karmada_py.placement.clusters import ClusterView
 from karmada_py.placement.extension import MAX_SCORE, Cacheable, Divide, Filter, Normalize, Offer, Rejection, Score
@@ -19,10 +19,6 @@ T = TypeVar("T")
 
 _DELETING = Rejection("ClusterDeleting", "the cluster is being deleted")
 _MAX_CACHED_ANSWERS = 2_000_000  # Entries times clusters.
-
-
-class PluginError(KarmadaError):
-    """A plugin broke, which is not the same as saying no."""
 
 
 class Verdicts(NamedTuple):
@@ -99,9 +95,10 @@ class Framework:
         if plugin.name not in self._cacheable:
             return None
         try:
-            return plugin.name, plugin.instance.cache_key(request)
+            hash(key := plugin.instance.cache_key(request))
         except Exception as error:
-            raise _broken(plugin, error) from error
+            raise PluginError(plugin.name, error) from error
+        return plugin.name, key
 
     def _as_stranger(self, request: Request, fleet: Fleet, keys: Sequence[Hashable]) -> Verdicts:
         """Judges every cluster as if the workload were in none."""
@@ -154,13 +151,9 @@ def _rejections(plugin: Plugin, request: Request, clusters: Iterable[ClusterView
     with _in_plugin(plugin, "Filter"):
         judge = plugin.instance.filter
         found = {cluster.name: why for cluster in clusters if (why := judge(request, cluster)) is not None}
-        if not all(isinstance(why, Rejection) for why in found.values()):
-            raise TypeError("filter must return a Rejection or None")
+        if not all(isinstance(why, Rejection) and isinstance(why.message, str) for why in found.values()):
+            raise TypeError("filter must return a Rejection of two strings, or None")
         return found
-
-
-def _broken(plugin: Plugin, error: Exception) -> PluginError:
-    return PluginError(f"plugin {plugin.name} failed: {type(error).__name__}: {error}")
 
 
 @contextlib.contextmanager
@@ -170,7 +163,7 @@ def _in_plugin(plugin: Plugin, point: str) -> Iterator[None]:
         yield
     except Exception as error:
         metrics.plugin(plugin.name, point, "Error").observe(perf_counter() - started)
-        raise _broken(plugin, error) from error
+        raise PluginError(plugin.name, error) from error
     metrics.plugin(plugin.name, point, "Success").observe(perf_counter() - started)
 
 

@@ -7,14 +7,14 @@ from time import perf_counter
 
 from karmada_py.api import wire
 from karmada_py.api.objects import Json, annotations_of, dig
-from karmada_py.errors import InputError
+from karmada_py.errors import InputError, PluginError
 from karmada_py.placement import metrics
 from karmada_py.placement.assignment import assign, is_rebalancing
 from karmada_py.placement.bindings import shares_of
 from karmada_py.placement.candidates import Candidates, NoPlacementError
 from karmada_py.placement.decision import NO_CLUSTER_FIT, QUOTA_EXCEEDED, SCHEDULER_ERROR, Decision
 from karmada_py.placement.fleet import Fleet
-from karmada_py.placement.framework import Framework, PluginError, Verdicts
+from karmada_py.placement.framework import Framework, Verdicts
 from karmada_py.placement.ledger import quota_usage
 from karmada_py.placement.profile import Profile
 from karmada_py.placement.request import Request, Strategy, Term

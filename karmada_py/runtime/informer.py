@@ -75,6 +75,7 @@ class Informer(Generic[T]):
         self.kind = kind
         self.synced = asyncio.Event()  # Set once the cache has been complete. Before that, absence means nothing.
         self.error: KarmadaError | None = None  # Why the cache is not following the server, if it is not.
+        self.watching = False  # Whether a watch is open, so that a change arrives as it happens.
         self._client = client
         self._reduce = reduce
         self._optional = optional
@@ -170,6 +171,8 @@ class Informer(Generic[T]):
                     delay = _FIRST_RETRY_SECONDS
             except KarmadaError as error:
                 self._note_failure(error)
+            finally:
+                self.watching = False
             await asyncio.sleep(delay * random.uniform(0.5, 1))
             delay = min(delay * 2, _LAST_RETRY_SECONDS)
 
@@ -210,7 +213,7 @@ class Informer(Generic[T]):
     async def _watch(self) -> bool:
         """Follows one watch to its end, and says whether it worked: something came, or it lasted."""
         started_at, started = self._version, time.monotonic()
-        watch = self._client.watch(self.kind, resource_version=self._version, **self._scope)
+        watch = self._client.watch(self.kind, resource_version=self._version, on_open=self._opened, **self._scope)
         async with contextlib.aclosing(watch) as events:
             async for type_, obj in events:
                 self._version = obj["metadata"]["resourceVersion"]
@@ -224,6 +227,9 @@ class Informer(Generic[T]):
                 elif not self._is_behind(key, obj):
                     self._take(key, obj)
         return self._version != started_at or time.monotonic() - started > _LAST_RETRY_SECONDS
+
+    def _opened(self) -> None:
+        self.watching = True
 
     def _is_behind(self, key: Key, obj: Json) -> bool:
         """Whether `observe` has already given us this version of the object, or a later one."""

@@ -80,7 +80,6 @@ class Run:
                 name := f"app-{self.made}",
                 replicas=self.rng.randint(1, 4),
                 cpu=1,
-                schedulerName="karmada-py",  # Two schedulers can always race for a node, faults or none.
                 **self.rng.choice([{}, {"cores": 20, "gpu_mib": 100}]),
             )
             await self._insist(

@@ -3,8 +3,6 @@ import time
 import pytest
 
 from karmada_py.errors import InputError
-from karmada_py.nodes.config import Plugin, default_config
-from karmada_py.nodes.extension import NodePlugin
 from karmada_py.nodes.groups import QueueSpec
 from karmada_py.nodes.shares import fair_shares
 from tests.nodes.bench import START, Bench, config, gang, in_queue, queue
@@ -166,29 +164,6 @@ def test_lent_nodes_take_revocable_pods_only_in_their_window():
 def test_a_pod_with_no_requests_is_backfilled():
     assert not Bench(node(), pod(), config=config("allocate", ["gang"])).run().nodes()
     assert Bench(node(), pod()).run().nodes()
-
-
-@pytest.mark.parametrize(
-    ("point", "answer"),
-    [("predicate", []), ("job_order", 0), ("task_order", 0), ("job_valid", None), ("allocatable", None)],
-)
-def test_a_plugin_that_raises_fails_only_the_job_in_hand(point, answer):
-    class Picky(NodePlugin):
-        pass
-
-    def ask(_plugin, subject, *_):
-        task = subject if hasattr(subject, "pod") else next(iter(subject.tasks.values()))
-        return answer if task.pod.key.name == "good" else 1 / 0
-
-    setattr(Picky, point, ask)
-
-    chosen = default_config()
-    chosen.tiers[1].append(Plugin("picky", Picky(None)))
-    bench = Bench(node(), pod("bad", cpu=1), pod("good", cpu=1), config=chosen).run()
-    assert (list(bench.nodes()), bench.why["bad"].message) == (
-        ["good"],
-        "plugin picky failed: ZeroDivisionError: division by zero",
-    )
 
 
 @pytest.mark.parametrize(

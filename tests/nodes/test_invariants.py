@@ -10,7 +10,6 @@ from karmada_py.fit.numa.kubelet import admit
 from karmada_py.fit.numa.topology import parse_topology
 from karmada_py.fit.refusal import Refusal
 from karmada_py.nodes.model import EVICTABLE
-from karmada_py.nodes.session import Session
 from karmada_py.nodes.statement import Statement
 from karmada_py.sandbox.fleet_file import Numa
 from karmada_py.sandbox.kubelet.errors import AdmissionError
@@ -64,7 +63,7 @@ def test_discard_restores_the_snapshot_exactly(objects, wanted, extra):
         ]
         return copy.deepcopy((tasks, totals, nodes, cluster.nodes.leaving))
 
-    before, session, statement = snapshot(), Session(cluster, bench.scheduler.plugins), Statement(cluster)
+    before, session, statement = snapshot(), bench.scheduler.open_session(), Statement(cluster)
     for task in [each for each in cluster.tasks.values() if each.status in EVICTABLE][::2]:
         statement.evict(task)
     for task in [each for job in cluster.waiting for each in job.pending.values()]:

@@ -24,11 +24,9 @@ from karmada_py.nodes.config import Config
 from karmada_py.nodes.groups import GroupSpec
 from karmada_py.nodes.model import Job, Queue, Status, Task
 from karmada_py.nodes.orders import Bind
-from karmada_py.nodes.plugins.devices import Numa
 from karmada_py.nodes.plugins.scores import scaled
 from karmada_py.nodes.pods import Pod, parse_pod
 from karmada_py.nodes.scheduler import Scheduler
-from karmada_py.nodes.session import Session
 from karmada_py.nodes.statement import Statement
 
 MAX_REQUEST_BYTES = 64 * 2**20  # Without the node cache, each request carries every Node.
@@ -45,9 +43,9 @@ class Extender:
         self._client = client
         self._scheduler = Scheduler(config)
         self._cluster = self._scheduler.cluster
-        self._binder = Binder(client, self._cluster)
         self._binds: set[asyncio.Task[None]] = set()
         self.feed = Feed(client, self._cluster, is_ours=lambda spec: True, batch=False)
+        self._binder = Binder(client, self._cluster, is_live=self.feed.is_live)
         self._news = asyncio.Event()
         self.feed.on_change = self._news.set
 
@@ -104,13 +102,13 @@ class Extender:
         pod, names = _pod(body), _names(body)
         scores = dict.fromkeys(names, 0)
         if fitting := [name for name in names if not self._refusal(pod, name)]:
-            plugins = Session(self._cluster, self._scheduler.plugins).plugins
+            plugins = self._scheduler.open_session().plugins
             rows, total = np.array([self._cluster.nodes.rows[name] for name in fitting]), np.zeros(len(fitting))
             if plugins.gpu and (costs := plugins.gpu.costs(pod.demand)) is not None:
                 total += 2 * scaled(-costs[rows])
             task = Task(pod, Job(pod.key, GroupSpec(), Queue(""), grouped=False))
-            for numa in (each for each in plugins.instances if isinstance(each, Numa)):
-                total += 0 if (part := numa.node_order(task, rows)) is None else part
+            if plugins.numa and (part := plugins.numa.node_order(task, rows)) is not None:
+                total += part
             scores |= dict(zip(fitting, (scaled(total) * _MAX_SCORE / 100 + 1e-9).astype(int).tolist(), strict=True))
         return [{"Host": name, "Score": score} for name, score in scores.items()]
 
@@ -155,7 +153,7 @@ class Extender:
         if refusal := self._refusal(task.pod, node):
             raise RefusedError(refusal.message)
         statement = Statement(self._cluster)
-        statement.allocate(task, node, Session(self._cluster, self._scheduler.plugins).spot_on(task, node).claim)
+        statement.allocate(task, node, self._scheduler.open_session().spot_on(task, node).claim)
         [order] = statement.commit_binds()
         assert isinstance(order, Bind)
         return order
@@ -177,7 +175,7 @@ class Extender:
         if without is not None:
             state = nodes.state(node, without)
         else:
-            state = nodes.state_now(node) if node in nodes.leaving else nodes.table.states[nodes.rows[node]]
+            state = nodes.state_now(node) if node in nodes.leaving else nodes.current(node)
         claim = (
             state.claim(pod.demand, alignment=nodes.table.alignment)
             if state

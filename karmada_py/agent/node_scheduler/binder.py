@@ -1,12 +1,18 @@
-"""Binding a pod to its node and, where HAMi runs, to its cards."""
+"""Binding a pod to its node and, where HAMi runs, to its cards.
+
+kube-scheduler shares the nodes and cannot see our reservations. So a bind is sent only while our view of the pods is
+live, if its room is still there, and after the other's waiting pods have had a moment to take or leave that room.
+"""
 
 import asyncio
 import contextlib
 import time
 import weakref
+from collections.abc import Callable, Sequence
 
+from karmada_py.agent.node_scheduler import node_lock
 from karmada_py.api import kinds
-from karmada_py.api.objects import Json, annotations_of, dig, format_time, is_deleting, parse_time
+from karmada_py.api.objects import dig
 from karmada_py.api.pods import GPU
 from karmada_py.errors import KarmadaError, RefusedError, UnreachableError
 from karmada_py.fit import hami
@@ -14,43 +20,59 @@ from karmada_py.kube import ApiError, Client, ConflictError
 from karmada_py.nodes.cluster import Cluster
 from karmada_py.nodes.orders import Placement
 
+PATIENCE_SECONDS = 2.0  # A rival that has not taken the room by then has some other reason to wait.
+
 _CONCURRENT_BINDS = 24
-_LOCK_EXPIRY_SECONDS = 300.0
-_LOCK_POLL_SECONDS = 0.05
+_FIRST_LOOK_SECONDS = 0.05
+_LAST_LOOK_SECONDS = 0.4
+_LAST_RETRY_SECONDS = 5.0
 _POD_MARKS = (hami.TO_ALLOCATE, hami.ALLOCATED, hami.NODE, hami.ASSIGNED_AT, hami.BOUND_AT, hami.BIND_PHASE)
 
 
 class Binder:
-    def __init__(self, client: Client, cluster: Cluster) -> None:
+    """`is_live` says whether `cluster` is hearing of other schedulers' binds."""
+
+    def __init__(self, client: Client, cluster: Cluster, *, is_live: Callable[[], bool]) -> None:
         self._client = client
         self._cluster = cluster
+        self._is_live = is_live
         self._slots = asyncio.Semaphore(_CONCURRENT_BINDS)
         self._turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
-    async def bind(self, placement: Placement) -> None:
+    async def await_room(self, placements: Sequence[Placement], *, patient_until: float) -> None:
+        """Returns when the placements may be bound. Raises RefusedError if any has lost its room."""
+        pause = _FIRST_LOOK_SECONDS
+        while True:
+            if not self._is_live():
+                patient_until = time.monotonic() + PATIENCE_SECONDS  # The other scheduler has to catch up too.
+            elif refusal := next(filter(None, map(self._lost_room, placements)), None):
+                raise RefusedError(refusal)
+            elif time.monotonic() >= patient_until or not any(
+                self._cluster.is_contested(each.pod, each.node.name) for each in placements
+            ):
+                return
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LAST_LOOK_SECONDS)
+
+    async def bind(self, placement: Placement, *, patient_until: float = 0.0) -> None:
         """Raises KarmadaError only once the pod is known not to be bound, so that its room is never freed too soon."""
-        if not (
-            placement.node.machine.shares_cards and placement.claim.shares and GPU in placement.pod.demand.requests
-        ):
-            await self._create_binding(placement, {})
+        node, pod = placement.node, placement.pod
+        if not (node.machine.shares_cards and placement.claim.shares and GPU in pod.demand.requests):
+            await self._create_binding(placement, {}, patient_until)
             return
-        # HAMi's plugin serves whichever pod the node's lock names, so a node takes one GPU pod at a time.
-        async with self._turns.setdefault(placement.node.name, asyncio.Lock()):
+        async with self._turns.setdefault(node.name, asyncio.Lock()):
             try:
-                await self._lock(placement)
-                cards, now = (
-                    hami.format_allocation(placement.node.cards, placement.claim.assignment),
-                    str(int(time.time())),
-                )
-                values = (cards, cards, placement.node.name, now, now, "allocating")
+                await node_lock.lock(self._client, node.name, pod.key)
+                cards, now = hami.format_allocation(node.cards, placement.claim.assignment), str(int(time.time()))
+                values = (cards, cards, node.name, now, now, "allocating")
                 # A Binding's annotations land on the pod in the same write, so there is nothing to take back.
-                await self._create_binding(placement, dict(zip(_POD_MARKS, values, strict=True)))
+                await self._create_binding(placement, dict(zip(_POD_MARKS, values, strict=True)), patient_until)
             except KarmadaError:
                 with contextlib.suppress(KarmadaError):
-                    await self._unlock(placement)
+                    await node_lock.unlock(self._client, node.name, pod.key)
                 raise
 
-    async def _create_binding(self, placement: Placement, annotations: dict[str, str]) -> None:
+    async def _create_binding(self, placement: Placement, annotations: dict[str, str], patient_until: float) -> None:
         key = placement.pod.key
         binding = {
             "apiVersion": "v1",
@@ -62,68 +84,30 @@ class Binder:
         while True:
             try:
                 async with self._slots:
-                    if not sent:
-                        self._check_room(placement)
+                    await self.await_room([placement], patient_until=patient_until)
                     sent = True
                     await self._client.request_bytes("POST", kinds.POD.path(*key, "binding"), body=binding)
-            except ConflictError:
-                # Either an earlier try worked though its reply was lost, or the pod is no longer ours to bind.
+                return
+            except (ConflictError, RefusedError):
+                # Either an earlier try worked though its reply was lost, or the pod is not ours to bind there.
                 with contextlib.suppress(UnreachableError):
-                    pod = await self._client.get(kinds.POD, key.name, key.namespace)
-                    if (
-                        dig(pod, "spec", "nodeName") == placement.node.name
-                        and dig(pod, "metadata", "uid") == placement.pod.uid
-                    ):
+                    if sent and await self._is_bound(placement):
                         return
                     raise
             except ApiError as error:
-                if error.code < 500 and error.code not in (401, 429):
+                if not error.is_transient:
                     raise
             except UnreachableError:
                 pass
-            else:
-                return
-            await asyncio.sleep(pause := min(pause * 2, 5))
+            await asyncio.sleep(pause := min(pause * 2, _LAST_RETRY_SECONDS))
 
-    def _check_room(self, placement: Placement) -> None:
-        """kube-scheduler cannot see our reservation, and may have used the room while this bind waited its turn."""
+    async def _is_bound(self, placement: Placement) -> bool:
+        pod = await self._client.get(kinds.POD, placement.pod.key.name, placement.pod.key.namespace)
+        return (dig(pod, "metadata", "uid"), dig(pod, "spec", "nodeName")) == (placement.pod.uid, placement.node.name)
+
+    def _lost_room(self, placement: Placement) -> str:
         name = placement.node.name
-        if (state := self._cluster.nodes.state(name)) is None:
-            raise RefusedError(f"node {name} is gone, or no longer ready")
-        if short := [resource for resource in placement.pod.demand.requests if state.free.get(resource, 0) < 0]:
-            raise RefusedError(f"another scheduler has just taken the {short[0]} on node {name}")
-
-    async def _lock(self, placement: Placement) -> None:
-        name, key = placement.node.name, placement.pod.key
-        while True:
-            if (node := await self._client.get(kinds.NODE, name)) is None:
-                raise RefusedError(f"node {name} is gone")
-            held = annotations_of(node).get(hami.LOCK, "")
-            if not held or held.split(",")[1:] == list(key) or await self._is_abandoned(held):
-                with contextlib.suppress(ConflictError):
-                    await self._write_lock(node, f"{format_time(time.time())},{key.namespace},{key.name}")
-                    return
-            await asyncio.sleep(_LOCK_POLL_SECONDS if not held else 4 * _LOCK_POLL_SECONDS)
-
-    async def _is_abandoned(self, lock: str) -> bool:
-        try:
-            since, namespace, name = lock.split(",")
-            age = time.time() - parse_time(since)
-        except ValueError:
-            return True
-        pod = await self._client.get(kinds.POD, name, namespace)
-        if pod is None or is_deleting(pod) or dig(pod, "status", "phase") in ("Succeeded", "Failed"):
-            return True
-        # We bind one at a time, so an unbound holder was left by a scheduler that died between its two writes.
-        return age > _LOCK_EXPIRY_SECONDS or (age > 10 and not dig(pod, "spec", "nodeName"))
-
-    async def _unlock(self, placement: Placement) -> None:
-        node = await self._client.get(kinds.NODE, placement.node.name)
-        if node and annotations_of(node).get(hami.LOCK, "").split(",")[1:] == list(placement.pod.key):
-            await self._write_lock(node, None)
-
-    async def _write_lock(self, node: Json, value: str | None) -> None:
-        patch = {
-            "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "annotations": {hami.LOCK: value}}
-        }
-        await self._client.patch(kinds.NODE, node["metadata"]["name"], "", patch)
+        if (state := self._cluster.nodes.current(name)) is None:
+            return f"node {name} is gone, or no longer ready"
+        short = next((resource for resource in placement.pod.demand.requests if state.free.get(resource, 0) < 0), None)
+        return f"another scheduler has just taken the {short} on node {name}" if short else ""

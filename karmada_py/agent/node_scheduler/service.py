@@ -1,26 +1,20 @@
-"""Runs the node scheduler against a cluster: cycles on events, and carries out what each one orders."""
+"""Runs the node scheduler against a cluster: stands for its Lease, and cycles on events."""
 
 import asyncio
 import contextlib
 import logging
 import time
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Gauge, Histogram
 
-from karmada_py.agent.node_scheduler.binder import Binder
+from karmada_py.agent.node_scheduler.dispatcher import Dispatcher
 from karmada_py.agent.node_scheduler.feed import Feed
-from karmada_py.agent.node_scheduler.statuses import StatusWriter, pod_reference
 from karmada_py.api import kinds, wire
 from karmada_py.api.objects import Key
-from karmada_py.errors import KarmadaError
-from karmada_py.fit.refusal import Refusal
-from karmada_py.kube import Client, ConflictError, NotFoundError
+from karmada_py.kube import Client
 from karmada_py.nodes.config import Config
 from karmada_py.nodes.model import Status
-from karmada_py.nodes.orders import Bind, Evict, Placement, PodWaiting
-from karmada_py.nodes.pods import Pod
 from karmada_py.nodes.scheduler import Scheduler
-from karmada_py.runtime.events import EventRecorder
 from karmada_py.runtime.leadership import Leadership
 from karmada_py.runtime.process import run_together
 
@@ -33,8 +27,6 @@ _MAX_BINDS_IN_FLIGHT = 1024
 _CYCLES = Histogram(
     "karmada_py_node_scheduler_cycle_seconds", "Time in one cycle.", buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2)
 )
-_BINDS = Counter("karmada_py_node_scheduler_binds_total", "Attempts to bind a pod.", ["result"])
-_EVICTIONS = Counter("karmada_py_node_scheduler_evictions_total", "Attempts to evict a pod.", ["action", "result"])
 _PENDING = Gauge("karmada_py_node_scheduler_pending_pods", "Pods that wait for a node.")
 
 
@@ -50,7 +42,6 @@ class NodeScheduler:
         self._feed = Feed(client, self._cluster, is_ours=lambda spec: spec.get("schedulerName") == name)
         self._news = asyncio.Event()
         self._feed.on_change = self._news.set
-        self._in_flight = 0
         for argument in config.ignored:
             log.warning("part of the configuration has no effect", extra={"part": argument})
 
@@ -79,66 +70,17 @@ class NodeScheduler:
         await self._serve(client)
 
     async def _serve(self, client: Client) -> None:
-        events = EventRecorder(client, self._name)
-        binder, statuses = Binder(client, self._cluster), StatusWriter(client, self._feed, events)
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(events.run())
-            tasks.create_task(statuses.run())
+            dispatcher = Dispatcher(client, self._cluster, self._feed, tasks, name=self._name)
             while True:
                 self._news.clear()
-                with _CYCLES.time():
-                    orders = self._scheduler.cycle(time.time()) if self._in_flight < _MAX_BINDS_IN_FLIGHT else []
-                for order in orders:
-                    if isinstance(order, Bind):
-                        for placement in order.placements:
-                            tasks.create_task(self._bind(binder, events, statuses, placement))
-                    elif isinstance(order, Evict):
-                        tasks.create_task(self._evict(client, events, order))
-                    else:
-                        statuses.submit(order)
+                if dispatcher.binds_in_flight < _MAX_BINDS_IN_FLIGHT:
+                    with _CYCLES.time():
+                        dispatcher.dispatch(self._scheduler.cycle(time.time()))
                 _PENDING.set(sum(len(job.pending) for job in self._cluster.waiting))
                 await asyncio.sleep(_GATHER_SECONDS)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._news.wait(), 0 if self._scheduler.unfinished else _TICK_SECONDS)
-
-    async def _bind(self, binder: Binder, events: EventRecorder, statuses: StatusWriter, placement: Placement) -> None:
-        pod, self._in_flight = placement.pod, self._in_flight + 1
-        try:
-            await binder.bind(placement)
-        except KarmadaError as error:
-            _BINDS.labels("error").inc()
-            self._cluster.bind_failed(pod.uid)
-            statuses.submit(PodWaiting(pod, Refusal("BindRefused", str(error))))
-            return
-        finally:
-            self._in_flight -= 1
-        _BINDS.labels("success").inc()
-        events.normal(pod_reference(pod), "Scheduled", f"Assigned {pod.key} to {placement.node.name}.")
-        if placement.note:
-            events.warning(pod_reference(pod), "GpuAffinityNotMet", placement.note)
-
-    async def _evict(self, client: Client, events: EventRecorder, order: Evict) -> None:
-        """A dry run comes first, so that a disruption budget which protects one victim costs the others nothing."""
-        left = list(order.pods)
-        try:
-            for pod in order.pods if len(order.pods) > 1 else ():
-                await _request_eviction(client, pod, dry_run=True)
-            while left:
-                await _request_eviction(client, left[-1], dry_run=False)
-                _EVICTIONS.labels(order.action, "success").inc()
-                events.warning(pod_reference(left.pop()), "Evict", order.message)
-        except KarmadaError as error:
-            _EVICTIONS.labels(order.action, "refused").inc()
-            log.info("an eviction was refused", extra={"error": str(error)})
-            self._cluster.eviction_failed(pod.uid for pod in left)
-            self._news.set()
-
-
-async def _request_eviction(client: Client, pod: Pod, *, dry_run: bool) -> None:
-    options = {"preconditions": {"uid": pod.uid}, **({"dryRun": ["All"]} if dry_run else {})}
-    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": pod.key._asdict(), "deleteOptions": options}
-    with contextlib.suppress(NotFoundError, ConflictError):  # It has gone by itself.
-        await client.request("POST", kinds.POD.path(*pod.key, "eviction"), body=eviction)
 
 
 async def _idle(_client: Client) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from functools import partial
 from typing import TypeAlias
 
 from karmada_py.agent.node_scheduler.feed import Feed
@@ -74,8 +75,7 @@ class StatusWriter:
                 time.time(),
             )
             status = {"conditions": conditions, "nominatedNodeName": report.nominated or None}
-            patch = {"metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]}, "status": status}
-            await self._client.patch(kinds.POD, name, namespace, patch, subresource="status")
+            await self._client.amend(kinds.POD, pod, {"status": status}, subresource="status")
             if not dig(before, "message", default="").startswith(f"{report.why.reason}:"):
                 self._events.warning(pod, "FailedScheduling", message)
         if len(self._told) > _MAX_REMEMBERED:
@@ -84,9 +84,8 @@ class StatusWriter:
 
     async def _write_group(self, report: GroupReport) -> None:
         stored = self._feed.informers[kinds.POD_GROUP].get(report.key)
-        if stored is None or stored[0].uid != report.uid:
+        if stored is None or stored.spec.uid != report.uid:
             return
-        before = stored[2] or {}
         if report.why:
             reason = report.why.reason if report.why.reason.startswith("NotEnough") else "NotEnoughResources"
             conditions = [condition("Unschedulable", True, reason, report.why.message)]
@@ -98,27 +97,25 @@ class StatusWriter:
         status = {
             "phase": report.phase.value,
             **counts,
-            "conditions": stamp(conditions, before.get("conditions"), time.time()),
+            "conditions": stamp(conditions, stored.status.get("conditions"), time.time()),
         }
-        if any((before.get(field) or None) != (value or None) for field, value in status.items()):
+        if _differs(stored.status, status):
+            write = partial(self._client.patch, kinds.POD_GROUP, report.key.name, report.key.namespace)
             # Volcano's own CRD has no status subresource; a later one may.
-            written = await self._client.patch(
-                kinds.POD_GROUP, report.key.name, report.key.namespace, {"status": status}
-            )
-            if (
-                dig(written, "status", "phase") != status["phase"]
-                or dig(written, "status", "running", default=0) != report.running
-            ):
-                await self._client.patch(
-                    kinds.POD_GROUP, report.key.name, report.key.namespace, {"status": status}, subresource="status"
-                )
+            if _differs((await write({"status": status})).get("status") or {}, status):
+                await write({"status": status}, subresource="status")
 
     async def _write_queue(self, report: QueueReport) -> None:
         if (stored := self._feed.informers[kinds.QUEUE].get(Key("", report.name))) is None:
             return
-        before = stored[1] or {}
+        before = stored.status
         status: Json = {phase.value.lower(): report.groups.get(phase, 0) for phase in Phase}
         status |= {"state": before.get("state") or "Open", "allocated": format_amounts(report.allocated)}
-        if any((before.get(field) or None) != (value or None) for field, value in status.items()):
+        if _differs(before, status):
             status["allocated"] = dict.fromkeys(before.get("allocated") or ()) | status["allocated"]
             await self._client.patch(kinds.QUEUE, report.name, "", {"status": status}, subresource="status")
+
+
+def _differs(stored: Json, wanted: Json) -> bool:
+    """A zero or an empty value is the same as none."""
+    return any((stored.get(field) or None) != (value or None) for field, value in wanted.items())

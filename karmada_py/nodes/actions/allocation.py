@@ -1,56 +1,15 @@
 """Admitting jobs to their queues, and giving their pods the room that is free."""
 
-import heapq
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from karmada_py.fit.refusal import Refusal
+from karmada_py.nodes.actions.turns import Turns
 from karmada_py.nodes.groups import Phase
-from karmada_py.nodes.model import Job, Queue, Task
-from karmada_py.nodes.session import PluginError, Session
+from karmada_py.nodes.model import Job, Task
+from karmada_py.nodes.session import Session
 from karmada_py.nodes.statement import Statement
 
 _BINDS_PER_CYCLE = 256
-
-
-class Turns:
-    """Whose turn it is: the best queue's best namespace's best job, judged afresh each time."""
-
-    def __init__(self, session: Session, jobs: Iterable[Job]) -> None:
-        self._session = session
-        self._heaps: dict[Queue, dict[str, list[tuple[tuple[Any, ...], int, Job]]]] = {}
-        for job in jobs:
-            self.put(job)
-
-    def put(self, job: Job) -> None:
-        with self._session.isolating(job):
-            # A job for which room was freed goes first, so that a recreated victim cannot take it back.
-            key = (not job.has_nominations, *self._session.job_key(job))
-            heapq.heappush(self._heaps.setdefault(job.queue, {}).setdefault(job.key.namespace, []), (key, id(job), job))
-
-    def __iter__(self) -> Iterator[Job]:
-        session = self._session
-        while self._heaps:
-            queue = min(
-                self._heaps,
-                key=lambda each: (min(heap[0][0][0] for heap in self._heaps[each].values()), session.queue_key(each)),
-            )
-            heaps = self._heaps[queue]
-            namespace = min(
-                heaps,
-                key=lambda each: (
-                    heaps[each][0][0][0],
-                    -heaps[each][0][2].priority,
-                    session.namespace_key(each),
-                    heaps[each][0][0],
-                ),
-            )
-            job = heapq.heappop(heaps[namespace])[2]
-            if not heaps[namespace]:
-                del heaps[namespace]
-            if not heaps:
-                del self._heaps[queue]
-            yield job
 
 
 def enqueue(session: Session) -> None:
@@ -104,41 +63,28 @@ def backfill(session: Session) -> None:
 
 
 def _place(session: Session, *, best_effort: bool) -> None:
-    queued = {
-        job: iter(tasks)
-        for job in admitted_jobs(session)
-        if (
-            tasks := [
-                task
-                for task in pending_tasks(session, job)
-                if task.best_effort == best_effort or (job.grouped and not best_effort)
-            ]
-        )
-    }
+    def is_due(task: Task) -> bool:
+        return task.best_effort == best_effort or (task.job.grouped and not best_effort)
+
+    due = ((job, list(filter(is_due, pending_tasks(session, job)))) for job in admitted_jobs(session))
+    queued = {job: iter(tasks) for job, tasks in due if tasks}
     turns, binds = Turns(session, queued), 0
     for job in turns:
         if binds >= _BINDS_PER_CYCLE:
             session.unfinished = True
             return
-        statement = Statement(session.cluster)
-        try:
+        with session.trial(job) as statement:
             has_more = _take_turn(session, job, queued[job], statement)
             ready, promised = session.is_ready(job), session.agreed("job_pipelined", job)
-        except PluginError as error:
-            session.refusals[job] = Refusal("SchedulerError", str(error))
-            statement.discard()
-            continue
-        if ready:
-            binds += len(statement)
-            session.orders += statement.commit_binds()
-        if ready or promised:
-            statement.nominate()
-            session.held.append(statement)
-        else:
-            session.refusals[job] = _gang_refusal(session, job)
-            statement.discard()
-        if has_more and ready:
-            turns.put(job)
+            if ready:
+                binds += len(statement)
+                session.orders += statement.commit_binds()
+            if ready or promised:
+                session.hold(statement)
+            else:
+                session.refusals[job] = _gang_refusal(session, job)
+            if has_more and ready:
+                turns.put(job)
 
 
 def _take_turn(session: Session, job: Job, tasks: Iterator[Task], statement: Statement) -> bool:

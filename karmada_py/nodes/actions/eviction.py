@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable
 
 from karmada_py.fit.refusal import Refusal
 from karmada_py.fit.state import Claim
-from karmada_py.nodes.actions.allocation import Turns, admitted_jobs, pending_tasks
+from karmada_py.nodes.actions.allocation import admitted_jobs, pending_tasks
+from karmada_py.nodes.actions.turns import Turns
 from karmada_py.nodes.model import EVICTABLE, Job, Task
-from karmada_py.nodes.session import PluginError, Session
+from karmada_py.nodes.plugin_set import unless_broken
+from karmada_py.nodes.session import Session
 from karmada_py.nodes.statement import Statement
 
 _NODES_TRIED = 32
@@ -47,7 +49,8 @@ def reclaim(session: Session) -> None:
 
 def shuffle(session: Session) -> None:
     for tier in session.plugins.tiers("victim_tasks"):
-        if victims := dict.fromkeys(task for name_victims in tier for task in name_victims()):
+        named = (task for name_victims in tier for task in unless_broken(name_victims) or ())
+        if victims := dict.fromkeys(task for task in named if task.status in EVICTABLE):
             for victim in victims:  # One by one, so that a budget which protects one does not spare the rest.
                 statement = Statement(session.cluster)
                 statement.evict(victim)
@@ -67,8 +70,7 @@ def _take_room(session: Session, action: str, candidates: Callable[[Job], Iterab
         )
         if not tasks or job.hopeless or likeness in futile:
             continue
-        statement = Statement(session.cluster)
-        try:
+        with session.trial(job) as statement:
             victims = [
                 task
                 for task in candidates(job)
@@ -77,17 +79,12 @@ def _take_room(session: Session, action: str, candidates: Callable[[Job], Iterab
             for task in tasks if victims else ():
                 if not session.is_starving(job) or not _make_room(session, f"{action}able", statement, task, victims):
                     break
-            succeeded = len(statement) > 0 and job.is_promised() and session.agreed("job_pipelined", job)
-        except PluginError as error:
-            session.refusals[job], succeeded = Refusal("SchedulerError", str(error)), False
-        if succeeded:
-            session.orders += statement.commit_evictions(action, f"Evicted to make room for {job.title}.")
-            session.refusals.pop(job, None)
-            statement.nominate()
-            session.held.append(statement)
-        else:
-            statement.discard()
-            futile.add(likeness)
+            if len(statement) > 0 and job.is_promised() and session.agreed("job_pipelined", job):
+                session.orders += statement.commit_evictions(action, f"Evicted to make room for {job.title}.")
+                session.refusals.pop(job, None)
+                session.hold(statement)
+            else:
+                futile.add(likeness)
 
 
 def _make_room(session: Session, point: str, statement: Statement, task: Task, victims: list[Task]) -> bool:

@@ -1,0 +1,56 @@
+"""Other schedulers' pods that wait for a node. Their scheduler cannot see the room that we are about to take."""
+
+from collections import Counter, deque
+from typing import NamedTuple
+
+from karmada_py.api.quantity import Amounts
+from karmada_py.fit.demand import Demand
+from karmada_py.fit.state import NodeState
+from karmada_py.nodes.amounts import add_to, excess, summed
+from karmada_py.nodes.pods import Pod
+
+_LINGER_SECONDS = 0.5  # Pods come in bursts, so one that has just been bound stands for one that we have yet to see.
+
+
+class _Likeness(NamedTuple):
+    demand: Demand
+    priority: int
+
+
+class Rivals:
+    def __init__(self) -> None:
+        self._waiting: dict[str, _Likeness] = {}
+        self._lingering: deque[tuple[float, _Likeness]] = deque()
+        self._counts = Counter[_Likeness]()
+
+    def __bool__(self) -> bool:
+        return bool(self._counts)
+
+    def add(self, pod: Pod) -> None:
+        if pod.uid not in self._waiting:
+            self._waiting[pod.uid] = likeness = _Likeness(pod.demand, pod.priority)
+            self._counts[likeness] += 1
+
+    def remove(self, uid: str, now: float) -> None:
+        if likeness := self._waiting.pop(uid, None):
+            self._lingering.append((now + _LINGER_SECONDS, likeness))
+
+    def expire(self, now: float) -> None:
+        gone = Counter[_Likeness]()
+        while self._lingering and self._lingering[0][0] <= now:
+            gone[self._lingering.popleft()[1]] += 1
+        if gone:
+            self._counts -= gone
+
+    def contest(self, pod: Pod, node: NodeState, *, unseen: Amounts) -> bool:
+        """Whether those that rank with our pod could be sent to its node, and overfill it.
+
+        `node` has our pod on it. `unseen` is what their scheduler takes to be free there, though it is not.
+        """
+        wanted, seems_free = Amounts(), summed(node.free, unseen)
+        for (demand, priority), count in self._counts.items():
+            if priority >= pod.priority and not (
+                excess(demand.requests, seems_free) or demand.nodes.refusal(node.machine)
+            ):
+                add_to(wanted, demand.requests, count)
+        return not excess(wanted, node.free).keys().isdisjoint(pod.demand.requests)
