@@ -1,5 +1,7 @@
 """The failures that we expect. The command line prints them without a traceback; anything else is a bug."""
 
+import logging
+
 
 class KarmadaError(Exception):
     """A failure whose message tells the user what to do."""
@@ -30,8 +32,9 @@ class PluginError(KarmadaError):
         super().__init__(f"plugin {plugin} failed: {type(cause).__name__}: {cause}")
 
 
-def describe_error(error: Exception) -> str:
-    """For a condition. A bug is named only by its type, since its message could quote a Secret."""
+def explain_failure(error: Exception) -> str:
+    """Words for a condition. A bug is logged, and named only by its type, since its message could quote a Secret."""
     if isinstance(error, KarmadaError):
         return str(error)
+    logging.getLogger(__name__).error("an unexpected error was contained", exc_info=error)
     return f"karmada-py failed on it with an unexpected {type(error).__name__}; its log has the details"

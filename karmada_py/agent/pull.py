@@ -4,11 +4,11 @@ import asyncio
 import logging
 import math
 
-from karmada_py.api import kinds
+from karmada_py.api import kinds, wire
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Key, dig
 from karmada_py.errors import KarmadaError, RefusedError
-from karmada_py.kube import Client, NotFoundError
+from karmada_py.kube import Client, NotFoundError, cluster_id
 from karmada_py.member.link import Link
 from karmada_py.member.settings import MemberSettings
 from karmada_py.member.unit import run_member
@@ -54,9 +54,9 @@ class Agent:
 
     async def _check_identity(self) -> None:
         cluster = self._clusters.get(Key("", self._name))
-        if dig(cluster, "spec", "syncMode") != "Pull":
+        if dig(cluster, "spec", "syncMode") != wire.PULL:
             raise RefusedError(f"the hub has no Pull member named {self._name}; run `karmada-py register {self._name}`")
-        found = dig(await self._member.get(kinds.NAMESPACE, "kube-system"), "metadata", "uid")
+        found = await cluster_id(self._member)
         if (known := dig(cluster, "spec", "id")) is None:
             self._clusters.observe(await self._hub.patch(kinds.CLUSTER, self._name, "", {"spec": {"id": found}}))
         elif known != found:

@@ -5,6 +5,7 @@ when a binding, a Work or a template is written.
 """
 
 from karmada_py.api import kinds, wire
+from karmada_py.api.building import admission_policy
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json
 
@@ -66,13 +67,4 @@ def _writes(kind: Kind) -> Json:
 
 
 def _policy(name: str, match: Json, expression: str, message: str) -> list[Json]:
-    name = f"{name}.karmada-py.io"
-    validation = {"expression": expression, "message": message, "reason": "Forbidden"}
-    specs = {
-        kinds.ADMISSION_POLICY: {"failurePolicy": "Fail", "matchConstraints": match, "validations": [validation]},
-        kinds.ADMISSION_POLICY_BINDING: {"policyName": name, "validationActions": ["Deny"]},
-    }
-    return [
-        {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": name}, "spec": spec}
-        for kind, spec in specs.items()
-    ]
+    return admission_policy(f"{name}.karmada-py.io", match, [expression], message)

@@ -11,8 +11,6 @@ from karmada_py.api.models import MODELS
 from karmada_py.api.models.base import Column, Resource
 from karmada_py.api.objects import Json, clone
 
-SERVED = tuple(model.served_as for model in MODELS)
-
 _AGE = Column("Age", ".metadata.creationTimestamp", "date")
 _HEADER = "# Generated from karmada_py/api by `python -m karmada_py.api.crds crds`. Do not edit.\n"
 

@@ -1,6 +1,7 @@
 """The kinds that we address by name. Others are found through discovery."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 
@@ -19,6 +20,10 @@ class Kind(NamedTuple):
     @property
     def version(self) -> str:
         return self.api_version.rpartition("/")[2]
+
+    def matches(self, obj: Mapping[str, Any]) -> bool:
+        """Takes an object, or a reference to one."""
+        return bool(obj["kind"] == self.kind and obj["apiVersion"] == self.api_version)
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         """The URL path of the collection, of one object, or of its subresource."""
@@ -94,3 +99,5 @@ POD_GROUP = Kind("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
 QUEUE = Kind("scheduling.volcano.sh/v1beta1", "Queue", "queues", False)
 CUSTOM_NODE_RESOURCE = Kind("node.katalyst.kubewharf.io/v1alpha1", "CustomNodeResource", "customnoderesources", False)
 NODE_RESOURCE_TOPOLOGY = Kind("topology.node.k8s.io/v1alpha2", "NodeResourceTopology", "noderesourcetopologies", False)
+
+KNOWN = tuple(value for value in globals().values() if isinstance(value, Kind))

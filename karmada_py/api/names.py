@@ -3,11 +3,14 @@
 import hashlib
 import re
 import uuid
+from collections.abc import Mapping
 
 from karmada_py.api import wire
 from karmada_py.api.objects import Key
 
 MAX_NAME_LENGTH = 253
+MAX_CLUSTER_NAME_LENGTH = 48
+DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
 
 _SAFE_DIGITS = str.maketrans("0123456789", "456789bcdf")
 _SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -23,6 +26,10 @@ def fnv1a32(text: str) -> int:
 
 def short_hash(text: str) -> str:
     return str(fnv1a32(text)).translate(_SAFE_DIGITS)
+
+
+def is_cluster_name(name: str) -> bool:
+    return len(name) <= MAX_CLUSTER_NAME_LENGTH and re.fullmatch(DNS_LABEL, name) is not None
 
 
 def execution_namespace(cluster: str) -> str:
@@ -44,6 +51,11 @@ def is_reserved_namespace(namespace: str) -> bool:
 
 def binding_name(kind: str, name: str) -> str:
     return _join(name, kind.lower())
+
+
+def binding_for(reference: Mapping[str, str]) -> Key:
+    """`reference` has the template's `kind`, `name` and perhaps `namespace`."""
+    return Key(reference.get("namespace") or "", binding_name(reference["kind"], reference["name"]))
 
 
 def work_name(kind: str, namespace: str, name: str) -> str:

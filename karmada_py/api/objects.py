@@ -11,7 +11,11 @@ Json: TypeAlias = dict[str, Any]
 T = TypeVar("T")
 
 MAX_DEPTH = 100
+MAX_VALUES = 4_000_000  # In one message from another process. A value of two bytes takes up to seventy once parsed.
 _ORJSON_DEPTH = 254  # The most that it writes.
+
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError)
+"""What reading JSON raises when no server has checked it, and a field is missing or has the wrong type."""
 
 
 class Key(NamedTuple):
@@ -56,6 +60,11 @@ def clone(value: T) -> T:
     return cast(T, orjson.loads(orjson.dumps(value)))
 
 
+def pack(value: Any) -> bytes:
+    """JSON to keep in memory. orjson's own result holds on to its spare capacity; the copy is exact."""
+    return bytes(memoryview(orjson.dumps(value)))
+
+
 def is_too_deep(value: Any) -> bool:
     """Lets orjson count the levels, which is far quicker than walking them."""
     for _ in range(_ORJSON_DEPTH - MAX_DEPTH):
@@ -65,6 +74,13 @@ def is_too_deep(value: Any) -> bool:
     except orjson.JSONEncodeError:
         return True
     return False
+
+
+def parse_message(data: bytes) -> Any:
+    """Raises ValueError for what is not JSON, or holds too many values to be built safely."""
+    if len(data) > MAX_VALUES and sum(map(data.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        raise ValueError(f"it holds more than {MAX_VALUES:,} values")
+    return orjson.loads(data)
 
 
 def canonical_json(value: Any) -> str:
@@ -78,5 +94,5 @@ def format_time(epoch_seconds: float) -> str:
 
 def parse_time(text: str) -> float:
     """Seconds since the epoch for an RFC 3339 time. Raises ValueError for anything else."""
-    moment = datetime.fromisoformat(text)
+    moment = datetime.fromisoformat(text.upper())
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -45,6 +45,8 @@ QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 TASK_ROLE = "volcano.sh/task-spec"
 
 HOSTNAME = "kubernetes.io/hostname"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 # A template that keeps the following, and its labels, fits exactly where the whole one does.
 FIT_ANNOTATIONS = frozenset(

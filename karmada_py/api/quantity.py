@@ -7,6 +7,7 @@ the kubelet rounds a request.
 import math
 import re
 from collections.abc import Mapping
+from decimal import ROUND_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 from typing import TypeAlias
@@ -20,11 +21,14 @@ MAX_AMOUNT = 2**63 - 1
 
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
 _EXPONENTS = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
-# Digit counts are bounded so that no input can make us compute an enormous power.
 _QUANTITY = re.compile(
-    r"(?P<number>[+-]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40}))"
-    r"(?:[eE](?P<exponent>[+-]?[0-9]{1,3})|(?P<suffix>[KMGTPE]i|[numkMGTPE]?))"
+    r"(?P<number>[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+))"
+    r"(?:[eE](?P<exponent>[+-]?[0-9]+)|(?P<suffix>[KMGTPE]i|[numkMGTPE]?))"
 )
+_MAX_DIGITS = 40
+_MAX_EXPONENT_DIGITS = 3
+# No input can make this compute an enormous power: what passes its range becomes infinite, or the least that it holds.
+_BOUNDED = Context(prec=2 * _MAX_DIGITS, rounding=ROUND_UP, Emin=-_MAX_DIGITS, Emax=_MAX_DIGITS, traps=[])
 
 
 class QuantityError(InputError, ValueError):
@@ -32,13 +36,26 @@ class QuantityError(InputError, ValueError):
 
 
 def parse_quantity(quantity: Quantity) -> Fraction:
-    match = _QUANTITY.fullmatch(str(quantity).strip())
-    if match is None:
-        raise QuantityError(f"{str(quantity)[:50]!r} is not a quantity; write it like 500m, 2 or 1.5Gi")
-    number = Fraction(match["number"])
-    if match["suffix"] in _BINARY:
-        return number * _BINARY[match["suffix"]]
-    return number * Fraction(10) ** int(match["exponent"] or _EXPONENTS[match["suffix"]])
+    """Exact. It refuses one of absurd length, which only an API server would accept."""
+    match = _match(str(quantity))
+    digits = max(map(len, match["number"].lstrip("+-").split(".")))
+    if digits > _MAX_DIGITS or len((match["exponent"] or "").lstrip("+-")) > _MAX_EXPONENT_DIGITS:
+        raise _not_a_quantity(str(quantity))
+    return Fraction(_scientific(match)) * _BINARY.get(match["suffix"], 1)
+
+
+def _match(text: str) -> re.Match[str]:
+    if (match := _QUANTITY.fullmatch(text.strip())) is None:
+        raise _not_a_quantity(text)
+    return match
+
+
+def _scientific(match: re.Match[str]) -> str:
+    return f"{match['number']}e{match['exponent'] or _EXPONENTS.get(match['suffix'], 0)}"
+
+
+def _not_a_quantity(text: str) -> QuantityError:
+    return QuantityError(f"{text[:50]!r} is not a quantity; write it like 500m, 2 or 1.5Gi")
 
 
 def is_cpu(resource: str) -> bool:
@@ -47,12 +64,15 @@ def is_cpu(resource: str) -> bool:
 
 
 def to_amount(resource: str, quantity: Quantity) -> int:
+    """Takes whatever an API server does, and stops at the largest amount."""
     return _rounded_up(str(quantity), 1000 if is_cpu(resource) else 1)
 
 
 @lru_cache(maxsize=8192)
 def _rounded_up(text: str, scale: int) -> int:
-    return max(-MAX_AMOUNT, min(MAX_AMOUNT, math.ceil(parse_quantity(text) * scale)))
+    match = _match(text)
+    amount = _BOUNDED.multiply(_BOUNDED.create_decimal(_scientific(match)), scale * _BINARY.get(match["suffix"], 1))
+    return math.ceil(max(Decimal(-MAX_AMOUNT), min(Decimal(MAX_AMOUNT), amount)))
 
 
 def to_amounts(quantities: Mapping[str, Quantity] | None) -> Amounts:

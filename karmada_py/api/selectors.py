@@ -1,5 +1,6 @@
 """Label selectors, cluster affinities and tolerations. Selectors are compiled once and then called many times."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -8,6 +9,19 @@ from karmada_py.errors import InputError
 
 Labels: TypeAlias = Mapping[str, str]
 LabelTest: TypeAlias = Callable[[Labels], bool]
+
+_TERM = re.compile(
+    r"(?P<absent>!)?\s*(?P<bare>[-\w./]+)|(?P<key>[-\w./]+)"
+    r"(?:\s*(?P<comparison>==?|!=|<|>)\s*(?P<value>[-\w.]*)|\s+(?P<membership>in|notin)\s*\((?P<values>[-\w.,\s]*)\))"
+)
+_OPERATORS = {
+    **dict.fromkeys(("=", "==", "in"), "In"),
+    **dict.fromkeys(("!=", "notin"), "NotIn"),
+    "": "Exists",
+    "!": "DoesNotExist",
+    ">": "Gt",
+    "<": "Lt",
+}
 
 
 class SelectorError(InputError, ValueError):
@@ -53,6 +67,18 @@ def compile_label_selector(selector: Json | None) -> LabelTest:
     if not tests:
         return lambda labels: exact <= labels.items()
     return lambda labels: exact <= labels.items() and all(test(labels) for test in tests)
+
+
+def parse_label_selector(text: str) -> LabelTest:
+    """A selector as `kubectl -l` takes it."""
+    tests = []
+    for term in re.findall(r"(?:[^,(]|\([^)]*\)?)+", text):
+        if (match := _TERM.fullmatch(term.strip())) is None:
+            raise SelectorError(f"{term.strip()!r} is not a selector such as app=web, app!=web, app in (a,b) or !app")
+        operator = _OPERATORS[match["comparison"] or match["membership"] or match["absent"] or ""]
+        values = [value.strip() for value in (match["value"] or match["values"] or "").split(",")]
+        tests.append(compile_requirement(match["key"] or match["bare"], operator, values))
+    return lambda labels: all(test(labels) for test in tests)
 
 
 class ClusterIdentity(NamedTuple):
@@ -115,12 +141,12 @@ def tolerates(toleration: Json, taint: Json) -> bool:
     return toleration.get("operator") == "Exists" or (toleration.get("value") or "") == (taint.get("value") or "")
 
 
-def untolerated_taint(
-    taints: Iterable[Json], tolerations: Sequence[Json], effects: Sequence[str] = ("NoSchedule", "NoExecute")
-) -> Json | None:
-    """The first taint with one of these effects that no toleration covers."""
+def untolerated_taint(taints: Iterable[Json], tolerations: Sequence[Json]) -> Json | None:
+    """The first taint that bars new work and that no toleration covers."""
     for taint in taints:
-        if taint.get("effect") in effects and not any(tolerates(toleration, taint) for toleration in tolerations):
+        if taint.get("effect") in ("NoSchedule", "NoExecute") and not any(
+            tolerates(each, taint) for each in tolerations
+        ):
             return taint
     return None
 

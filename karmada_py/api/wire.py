@@ -43,10 +43,15 @@ FIELD_MANAGER = "karmada-py"
 NODE_SCHEDULER_NAME = "karmada-py"
 DEFAULT_SCHEDULER_NAME = "default-scheduler"
 
+# Sync modes
+PUSH = "Push"
+PULL = "Pull"
+
 SYSTEM_NAMESPACE = "karmada-system"
 CLUSTER_NAMESPACE = "karmada-cluster"
 EXECUTION_NAMESPACE_PREFIX = "karmada-es-"
 AGENT_SERVICE_ACCOUNT = "karmada-agent"  # In a Pull cluster's execution namespace.
+AGENT_TOKEN_DAYS = 30  # Unless `register` is told otherwise.
 INSTALL_RECORD = "karmada-py-install"  # The ConfigMap in the system namespace that `init` leaves.
 NODE_SCHEDULER_LEASE_NAMESPACE = "kube-system"
 NODE_SCHEDULER_LEASE = "karmada-py-node-scheduler"

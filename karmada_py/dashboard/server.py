@@ -13,7 +13,7 @@ from karmada_py.dashboard.history import PERIOD_SECONDS, History
 from karmada_py.dashboard.nodes import node_groups
 from karmada_py.dashboard.workloads import WorkloadList, workload_row
 from karmada_py.errors import KarmadaError
-from karmada_py.hub.inspect.survey import cluster_usage
+from karmada_py.hub.everyday.usage import cluster_usage
 from karmada_py.hub.process import Hub
 from karmada_py.kube import Client
 from karmada_py.placement.explain import explain_stored
@@ -76,8 +76,7 @@ class Dashboard:
 
     async def _clusters(self, _request: web.Request) -> web.Response:
         clusters = [self._summary(cluster) for _, cluster in sorted(self._state.clusters.items())]
-        problems = self._workloads.problems
-        worst = self._workloads.page("", 1, min(problems, _WORST_SHOWN))["items"] if problems else []
+        problems, worst = self._workloads.problems, self._workloads.worst(_WORST_SHOWN)
         return self._reply(
             {"clusters": clusters, "workloads": len(self._state.bindings), "problems": problems, "worst": worst}
         )

@@ -1,12 +1,15 @@
 """One short row for each binding, kept current so that a page of ten thousand costs only a sort."""
 
+import heapq
+from typing import NamedTuple
+
 import orjson
 
 from karmada_py.api import wire
 from karmada_py.api.conditions import find_condition
-from karmada_py.api.objects import Json, Key, dig
-from karmada_py.hub.propagation.works import targets_of
+from karmada_py.api.objects import Json, Key, dig, pack
 from karmada_py.hub.state import troubles
+from karmada_py.placement.bindings import targets_of
 
 _STATES = {
     wire.SCHEDULED: "Waiting",
@@ -50,37 +53,45 @@ def _copy(cluster: str, wanted: int | None, copy: Json) -> Json:
     return {"name": cluster, "wanted": wanted, "ready": ready, "health": health}
 
 
+class _Entry(NamedTuple):
+    rank: int
+    words: str  # What a search looks in.
+    row: bytes
+
+
 class WorkloadList:
     def __init__(self) -> None:
-        self._rows: dict[Key, tuple[int, str, bytes]] = {}
+        self._entries: dict[Key, _Entry] = {}
+        self._troubled: set[Key] = set()
 
     def update(self, key: Key, _old: Json | None, binding: Json | None) -> None:
+        self._entries.pop(key, None)
+        self._troubled.discard(key)
         if binding is None:
-            self._rows.pop(key, None)
             return
         row = workload_row(key, binding)
-        words = (
-            key.namespace,
-            f"{row['kind']}/{row['name']}",
-            row["state"],
-            *(each["name"] for each in row["clusters"]),
-        )
-        self._rows[key] = (
-            _WORST_FIRST.index(row["state"]),
-            " ".join(words).lower(),
-            bytes(memoryview(orjson.dumps(row))),
-        )
+        words = (key.namespace, f"{row['kind']}/{row['name']}", row["state"], *(c["name"] for c in row["clusters"]))
+        self._entries[key] = _Entry(_WORST_FIRST.index(row["state"]), " ".join(words).lower(), pack(row))
+        if row["state"] in _STATES.values():
+            self._troubled.add(key)
 
     @property
     def problems(self) -> int:
-        return sum(rank < len(_STATES) for rank, _, _ in self._rows.values())
+        return len(self._troubled)
+
+    def worst(self, count: int) -> list[Json]:
+        return self._rows(heapq.nsmallest(count, self._troubled, key=self._order))
 
     def page(self, query: str, number: int, size: int) -> Json:
         terms = query.lower().split()
-        found = sorted(
-            (rank, key) for key, (rank, text, _) in self._rows.items() if all(term in text for term in terms)
-        )
+        found = [key for key, entry in self._entries.items() if all(term in entry.words for term in terms)]
         pages = max(1, -(-len(found) // size))
         number = min(number, pages)
-        items = [orjson.loads(self._rows[key][2]) for _, key in found[(number - 1) * size : number * size]]
+        items = self._rows(sorted(found, key=self._order)[(number - 1) * size : number * size])
         return {"total": len(found), "page": number, "pages": pages, "items": items}
+
+    def _order(self, key: Key) -> tuple[int, Key]:
+        return self._entries[key].rank, key
+
+    def _rows(self, keys: list[Key]) -> list[Json]:
+        return [orjson.loads(self._entries[key].row) for key in keys]

@@ -8,6 +8,7 @@ from karmada_py.api import pods
 from karmada_py.api.pods import PodError, Role
 
 WHOLE = 1000  # Shares are in thousandths of a card.
+MAX_CARDS = 256  # Time slicing can multiply a node's cards without limit, and every row is as wide as the widest.
 
 
 class Tags(NamedTuple):

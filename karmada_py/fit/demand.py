@@ -8,7 +8,7 @@ from typing import NamedTuple
 import orjson
 
 from karmada_py.api import pods
-from karmada_py.api.objects import Json, annotations_of, dig, labels_of
+from karmada_py.api.objects import SHAPE_ERRORS, Json, annotations_of, dig, labels_of
 from karmada_py.api.pods import NumaBinding, PodError, Role
 from karmada_py.api.quantity import Amounts, to_amounts
 from karmada_py.api.selectors import compile_label_selector
@@ -16,7 +16,6 @@ from karmada_py.errors import InputError
 from karmada_py.fit.cards import ANY_CARD, CardAsk, CardRules
 from karmada_py.fit.machines import ANY_NODE, NodeRules
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _ANY_ADDRESS = "0.0.0.0"
 
 
@@ -80,7 +79,7 @@ def demand_of(pod: Json) -> Demand:
         return _demand(_essentials(pod))
     except InputError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except SHAPE_ERRORS as error:
         # No server has checked a template that comes from a file, or from inside a custom kind.
         raise PodError(f"a field of the pod template has the wrong type: {error}") from error
 
@@ -104,7 +103,7 @@ def _repels_itself(pod: Json) -> bool:
         term.get("topologyKey") == pods.HOSTNAME
         and term.get("labelSelector") is not None
         and compile_label_selector(term["labelSelector"])(labels_of(pod))
-        for term in dig(pod, "spec", "affinity", "podAntiAffinity", _REQUIRED, default=())
+        for term in dig(pod, "spec", "affinity", "podAntiAffinity", pods.REQUIRED, default=())
     )
 
 

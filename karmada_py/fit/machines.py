@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import orjson
 
+from karmada_py.api import pods
 from karmada_py.api.objects import Json, canonical_json, dig
 from karmada_py.api.quantity import Amounts
 from karmada_py.api.selectors import Labels, LabelTest, compile_requirement, format_taint, untolerated_taint
@@ -47,7 +48,7 @@ class NodeRules:
         selector = dict(spec.get("nodeSelector") or {})
         if spec.get("nodeName"):
             selector[NAME_FIELD] = spec["nodeName"]
-        required = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+        required = dig(spec, "affinity", "nodeAffinity", pods.REQUIRED)
         return _rules(
             canonical_json([selector, dig(required, "nodeSelectorTerms") or [], spec.get("tolerations") or []])
         )

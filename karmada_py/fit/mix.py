@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from karmada_py.fit.cards import ANY_CARD, WHOLE, CardRules
+from karmada_py.fit.cards import ANY_CARD, MAX_CARDS, WHOLE, CardRules
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.table import MODELS, Floats, Ints, allowed_models
 
 _REFRESH_EVERY = 128
-_MOST_CARDS = 256
 _MOST_CPU_MILLI = 512_000
 _MOST_MEMORY_BYTES = 2**42
 _CPU_STEPS = 64
@@ -37,7 +36,7 @@ def shape_of(demand: Demand) -> Shape:
     )
     if (ask := demand.main_ask) is None:
         return Shape(cpu, memory)
-    return Shape(cpu, memory, min(ask.cards, _MOST_CARDS), max(ask.milli, 1), demand.card_rules.by_model)
+    return Shape(cpu, memory, min(ask.cards, MAX_CARDS), max(ask.milli, 1), demand.card_rules.by_model)
 
 
 class RequestMix:
@@ -82,19 +81,19 @@ class Usability:
         size = (len(MODELS), len(self._cpu_steps) + 1)
         steps = sorted({shape.milli for shape in shapes})
         share_steps = np.searchsorted(steps, np.arange(WHOLE + 1), side="right")
-        one_card, several = np.zeros((*size, len(steps) + 1)), np.zeros((*size, min(widest, _MOST_CARDS) + 1))
+        one_card, several = np.zeros((*size, len(steps) + 1)), np.zeros((*size, min(widest, MAX_CARDS) + 1))
         for shape in shapes:
             models, level = allowed_models(shape.models, size[0]), np.searchsorted(self._cpu_steps, shape.cpu_milli) + 1
             if shape.cards > 1 and shape.milli == WHOLE:
-                several[models, level, min(shape.cards, _MOST_CARDS)] += weights[shape] / total
+                several[models, level, min(shape.cards, MAX_CARDS)] += weights[shape] / total
             else:
                 one_card[models, level, share_steps[shape.milli]] += weights[shape] / total
         shares = np.arange(WHOLE + 1)
         self._one_card = (one_card.cumsum(axis=1).cumsum(axis=2)[:, :, share_steps] * shares).astype(np.float32).ravel()
         self._several = several.cumsum(axis=1).cumsum(axis=2)[
-            :, :, np.minimum(np.arange(_MOST_CARDS + 1), several.shape[2] - 1)
+            :, :, np.minimum(np.arange(MAX_CARDS + 1), several.shape[2] - 1)
         ]
-        self._several = (self._several * np.arange(_MOST_CARDS + 1) * WHOLE).reshape(-1, _MOST_CARDS + 1)
+        self._several = (self._several * np.arange(MAX_CARDS + 1) * WHOLE).reshape(-1, MAX_CARDS + 1)
 
     def context(self, models: Ints, free_cpu: Ints) -> Ints:
         """Stands, in the other methods, for the requests that a node's model and CPU allow."""

@@ -11,12 +11,10 @@ from karmada_py.api.pods import GPU, pod_requests
 from karmada_py.api.quantity import to_amounts
 from karmada_py.errors import InputError
 from karmada_py.fit import hami
-from karmada_py.fit.cards import Card
+from karmada_py.fit.cards import MAX_CARDS, Card
 from karmada_py.fit.demand import Demand, demand_of
 from karmada_py.fit.machines import NAME_FIELD, UNSCHEDULABLE_TAINT, Machine
 from karmada_py.fit.state import NodeState
-
-_MAX_CARDS = 256  # Time slicing can multiply a node's cards without limit, and every row is as wide as the widest.
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +43,10 @@ class NodeRecord:
         else:
             memory = labels.get(f"{GPU}.memory", "")
             card = Card.unused(labels.get(f"{GPU}.product", ""), int(memory) if memory.isdecimal() else 0)
-            cards = (card,) * min(allocatable.get(GPU, 0), _MAX_CARDS)
+            cards = (card,) * min(allocatable.get(GPU, 0), MAX_CARDS)
         machine = Machine({**labels, NAME_FIELD: name}, taints, allocatable, shared)
         return cls(
-            name, machine, cards[:_MAX_CARDS], dig(find_condition(node, "Ready"), "status", default="True") == "True"
+            name, machine, cards[:MAX_CARDS], dig(find_condition(node, "Ready"), "status", default="True") == "True"
         )
 
     @property

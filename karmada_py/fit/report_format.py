@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 
 import orjson
 
-from karmada_py.api.objects import Json
+from karmada_py.api.objects import SHAPE_ERRORS, Json, parse_message
 from karmada_py.api.quantity import Amounts
 from karmada_py.errors import InputError
-from karmada_py.fit.cards import WHOLE, Card, CardRules, Tags
+from karmada_py.fit.cards import MAX_CARDS, WHOLE, Card, CardRules, Tags
 from karmada_py.fit.machines import Machine
 from karmada_py.fit.mix import Shape
 from karmada_py.fit.numa.topology import Topology, Zone
@@ -28,7 +28,6 @@ TARGET_BYTES = 195_000
 MAX_EXPANDED_BYTES = 32 * 2**20
 
 _MAX_SHAPES = 256
-_MAX_CARDS = 256
 _MAX_NODES = 100_000
 
 T = TypeVar("T")
@@ -90,8 +89,8 @@ def decode_report(spec: Json) -> Report:
         text = expander.decompress(base64.b64decode(spec["data"], validate=True), MAX_EXPANDED_BYTES)
         if not expander.eof:
             raise ValueError("it is cut short, or too large")
-        return _unpack(orjson.loads(text))
-    except (AttributeError, LookupError, TypeError, ValueError, zlib.error) as error:
+        return _unpack(parse_message(text))
+    except (*SHAPE_ERRORS, zlib.error) as error:
         raise ReportError(f"the capacity report is damaged: {error}") from None
 
 
@@ -102,7 +101,7 @@ def _unpack(body: Json) -> Report:
     ]
     resources = [sorted(machine.allocatable) for machine in machines]
     cards = [_card(*entry) for entry in body["cards"]]
-    card_sets = lru_cache(maxsize=None)(lambda numbers: tuple(cards[number] for number in numbers[:_MAX_CARDS]))
+    card_sets = lru_cache(maxsize=None)(lambda numbers: tuple(cards[number] for number in numbers[:MAX_CARDS]))
     nodes = [
         NodeState(
             machines[machine],

@@ -5,8 +5,7 @@ GPU containers), the few rows that pass are put to `NodeState`.
 """
 
 import copy
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -71,6 +70,11 @@ class NodeTable:
     def rows(self) -> Ints:
         return np.arange(len(self.states))
 
+    @property
+    def most_cards(self) -> int:
+        """Of any node that the table has held."""
+        return int(self._cards.shape[1])
+
     def free(self, resource: str) -> Ints:
         return self._free[:, self._columns.get(resource, 0)]
 
@@ -81,8 +85,8 @@ class NodeTable:
         row = len(self.states)
         if row == len(self.counts):
             for name in _ROW_ARRAYS:
-                setattr(self, name, _widened(getattr(self, name), 0, row + row // 4 + 8))
-            self._cards = _widened(self._cards, 2, len(self.counts))
+                setattr(self, name, widened(getattr(self, name), 0, row + row // 4 + 8))
+            self._cards = widened(self._cards, 2, len(self.counts))
         self.states.append(NO_NODE)
         self._machine_ids[row] = self._number(NO_NODE.machine)
         self.set(row, state, count)
@@ -199,8 +203,8 @@ class NodeTable:
         if not amounts.keys() <= self._columns.keys():
             for resource in amounts:
                 self._columns.setdefault(resource, len(self._columns) + 1)
-            self._free = _widened(self._free, 1, len(self._columns) + 1)
-            self._allocatable = _widened(self._allocatable, 1, len(self._columns) + 1)
+            self._free = widened(self._free, 1, len(self._columns) + 1)
+            self._allocatable = widened(self._allocatable, 1, len(self._columns) + 1)
         return [0] + [max(amounts.get(resource, 0), -(2**62)) for resource in self._columns]
 
     def _number(self, machine: Machine) -> int:
@@ -219,7 +223,7 @@ class NodeTable:
 
     def _set_cards(self, row: int, cards: tuple[Card, ...], before: tuple[Card, ...]) -> None:
         if len(cards) > self._cards.shape[1]:
-            self._cards = _widened(self._cards, 1, len(cards))
+            self._cards = widened(self._cards, 1, len(cards))
         if len(cards) != len(before):
             self._cards[:, :, row], before = 0, ()
         if not before:
@@ -241,7 +245,7 @@ def _figures(card: Card) -> tuple[int, ...]:
     return milli, mib, max(card.free_slots, 0), card.memory_mib, 0 if card.used else milli, percent
 
 
-def _widened(array: NDArray[Any], axis: int, size: int) -> NDArray[Any]:
+def widened(array: NDArray[Any], axis: int, size: int) -> NDArray[Any]:
     return np.pad(array, [(0, size - length if each == axis else 0) for each, length in enumerate(array.shape)])
 
 
@@ -256,35 +260,3 @@ def _is_intricate(demand: Demand) -> bool:
 def allowed_models(rules: CardRules, known: int) -> Mask:
     """By model number, for the first `known` models."""
     return np.array([rules.allows_model(model) for model in list(MODELS)[:known]])
-
-
-class RowCache:
-    """Remembers an array of answers for each question, and asks again only about the rows that have changed."""
-
-    def __init__(self, table: NodeTable, *, questions: int = 512) -> None:
-        self._table = table
-        self._questions = questions
-        self._answers: OrderedDict[Hashable, tuple[int, NDArray[Any]]] = OrderedDict()
-
-    def get(self, question: Hashable, ask: Callable[[Ints], NDArray[Any]]) -> NDArray[Any]:
-        """`ask(rows)` answers for some rows. The result is indexed by row, and must not be changed."""
-        table = self._table
-        version, answers = self._answers.get(question, (0, None))
-        if answers is not None and version == table.version:
-            return answers
-        changed = table.changed_since(version)
-        if answers is None or changed is None or len(changed) > len(table):
-            answers = ask(table.rows)
-        elif changed:
-            if len(answers) < len(table):
-                answers = _widened(answers, 0, len(table))
-            rows = np.array(changed if len(changed) < 8 else list(set(changed)))
-            answers[rows] = ask(rows)
-        self._answers[question] = (table.version, answers)
-        self._answers.move_to_end(question)
-        if len(self._answers) > self._questions:
-            self._answers.popitem(last=False)
-        return answers
-
-    def clear(self) -> None:
-        self._answers.clear()

@@ -1,19 +1,34 @@
-"""Reaching a Push member with the credential that `join` stored on the hub."""
+"""Finding a member on the hub, and reaching a Push one with the credential that `join` stored on the hub."""
 
 import base64
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from karmada_py.api import kinds
+from karmada_py.api import kinds, wire
 from karmada_py.api.objects import Json, dig
 from karmada_py.errors import InputError, RefusedError, UnreachableError
-from karmada_py.hub.registration.records import PUSH, checked_endpoint
 from karmada_py.kube import Client, Connection, Credentials, static_credentials
+
+_HTTPS_URL = re.compile(r"https://[^\s/@?#]+(/[^\s?#]*)?")
+
+
+def checked_endpoint(url: str) -> str:
+    """The address of an API server that a token will be sent to."""
+    if not _HTTPS_URL.fullmatch(url):
+        raise InputError("an API server's address must look like https://HOST[:PORT], with no user name or password")
+    return url.rstrip("/")
 
 
 async def get_cluster(hub: Client, name: str) -> Json:
     if (cluster := await hub.get(kinds.CLUSTER, name)) is None:
         raise InputError(f"there is no cluster named {name}; `kubectl get clusters` lists them")
     return cluster
+
+
+async def chosen_clusters(hub: Client, names: Sequence[str]) -> list[Json]:
+    """No name means every cluster."""
+    return [await get_cluster(hub, name) for name in names] if names else await hub.list_all(kinds.CLUSTER)
 
 
 async def _secret_values(hub: Client, cluster: Json) -> dict[str, bytes]:
@@ -44,7 +59,7 @@ async def member_connection(hub: Client, cluster: Json) -> Connection:
 
 async def connect_member(hub: Client, cluster: Json) -> Client:
     name = cluster["metadata"]["name"]
-    if cluster["spec"]["syncMode"] != PUSH:
+    if cluster["spec"]["syncMode"] != wire.PUSH:
         raise RefusedError(f"{name} is a Pull member, which the hub cannot reach")
     connection = await member_connection(hub, cluster)
     # A command keeps the token that it began with: `unjoin` still needs it after the Secret has gone.

@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from karmada_py.api import kinds, wire
+from karmada_py.api.building import kind_of, new_object, system_namespace
 from karmada_py.api.conditions import is_true
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, annotations_of, dig
 from karmada_py.errors import RefusedError
+from karmada_py.hub.agent_rights import admission_policies
 from karmada_py.hub.polling import attempts
-from karmada_py.hub.registration.agent_rights import admission_policies
-from karmada_py.hub.registration.records import kind_of, new_object, system_namespace
 from karmada_py.hub.rights import hub_rights
 from karmada_py.kube import Client, ForbiddenError, NotFoundError, discover
 

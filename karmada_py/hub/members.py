@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 from karmada_py.api import kinds, wire
 from karmada_py.api.conditions import condition, with_condition
@@ -12,7 +13,6 @@ from karmada_py.api.objects import Json, Key, dig
 from karmada_py.errors import InputError
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.credentials import member_connection
-from karmada_py.hub.registration.records import PUSH
 from karmada_py.kube import Client, Connection
 from karmada_py.member.link import Link
 from karmada_py.member.unit import run_member
@@ -28,10 +28,22 @@ async def run(context: HubContext) -> None:
     await _Members(context).run()
 
 
+class _Unit(NamedTuple):
+    registration: tuple[str, Json | None]  # The Cluster's uid and its secretRef.
+    connection: Connection
+    task: asyncio.Task[None]
+
+    def still_serves(self, registration: tuple[str, Json | None], connection: Connection) -> bool:
+        # While the Secret is briefly missing, the unit keeps the CA that it has.
+        ca_pem = connection.ca_pem or self.connection.ca_pem
+        same_way = replace(connection, credentials=self.connection.credentials, ca_pem=ca_pem) == self.connection
+        return same_way and registration == self.registration and not self.task.done()
+
+
 class _Members:
     def __init__(self, context: HubContext) -> None:
         self._context = context
-        self._units: dict[str, tuple[object, Connection, asyncio.Task[None]]] = {}
+        self._units: dict[str, _Unit] = {}
         self._controller = Controller[str]("members", self._reconcile)
         self._tasks = asyncio.TaskGroup()
 
@@ -47,7 +59,7 @@ class _Members:
 
     async def _reconcile(self, name: str) -> float | None:
         cluster = self._context.state.clusters.get(Key("", name))
-        if cluster is None or cluster["spec"]["syncMode"] != PUSH:
+        if cluster is None or cluster["spec"]["syncMode"] != wire.PUSH:
             await self._stop(name)
             return None
         try:
@@ -56,18 +68,10 @@ class _Members:
             await self._stop(name)
             await self._report_unusable(cluster, f"spec.apiEndpoint: {error}")
             return None
-        if name in self._units:
-            uid, running, task = self._units[name]
-            # While the Secret is briefly missing, the unit keeps the CA that it has.
-            same = (
-                replace(connection, credentials=running.credentials, ca_pem=connection.ca_pem or running.ca_pem)
-                == running
-            )
-            if same and uid == (cluster["metadata"]["uid"], cluster["spec"].get("secretRef")) and not task.done():
-                return _RECHECK_SECONDS
+        registration = (cluster["metadata"]["uid"], cluster["spec"].get("secretRef"))
+        if name not in self._units or not self._units[name].still_serves(registration, connection):
             await self._stop(name)
-        identity = (cluster["metadata"]["uid"], cluster["spec"].get("secretRef"))
-        self._units[name] = (identity, connection, self._tasks.create_task(self._serve(name, connection)))
+            self._units[name] = _Unit(registration, connection, self._tasks.create_task(self._serve(name, connection)))
         return _RECHECK_SECONDS
 
     async def _serve(self, name: str, connection: Connection) -> None:
@@ -90,8 +94,8 @@ class _Members:
 
     async def _stop(self, name: str) -> None:
         if unit := self._units.pop(name, None):
-            unit[2].cancel()
-            await asyncio.wait([unit[2]])
+            unit.task.cancel()
+            await asyncio.wait([unit.task])
 
     async def _report_unusable(self, cluster: Json, problem: str) -> None:
         before = dig(cluster, "status", "conditions")

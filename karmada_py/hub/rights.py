@@ -1,8 +1,8 @@
 """What the hub process itself may do on the hub. `init` grants it to the user that the chart runs it as."""
 
 from karmada_py.api import kinds
+from karmada_py.api.building import new_object, role_binding
 from karmada_py.api.objects import Json
-from karmada_py.hub.registration.records import new_object
 
 HUB_USER = "karmada-py-hub"
 
@@ -33,9 +33,5 @@ def hub_rights() -> list[Json]:
         (["authentication.k8s.io", "authorization.k8s.io"], ["tokenreviews", "subjectaccessreviews"], ["create"]),
     ]
     listed = [{"apiGroups": groups, "resources": resources, "verbs": verbs} for groups, resources, verbs in rules]
-    role = {"apiGroup": kinds.ROLE.group, "kind": kinds.CLUSTER_ROLE.kind, "name": _ROLE}
-    subjects = [{"apiGroup": kinds.ROLE.group, "kind": "User", "name": HUB_USER}]
-    return [
-        new_object(kinds.CLUSTER_ROLE, _ROLE, rules=listed),
-        new_object(kinds.CLUSTER_ROLE_BINDING, _ROLE, roleRef=role, subjects=subjects),
-    ]
+    role = new_object(kinds.CLUSTER_ROLE, _ROLE, rules=listed)
+    return [role, role_binding(role, HUB_USER)]

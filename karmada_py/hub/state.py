@@ -5,16 +5,15 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from karmada_py.api import kinds, wire
-from karmada_py.api.names import binding_name, execution_namespace
+from karmada_py.api.names import binding_for, execution_namespace
 from karmada_py.api.objects import Json, Key, dig, key_of, labels_of
-from karmada_py.hub.clusters.departure import binding_of, is_standing
+from karmada_py.api.works import binding_of, is_standing, manifest_of
 from karmada_py.hub.twins import Twins
 from karmada_py.kube import Client
 from karmada_py.placement.bindings import dependencies_of
 from karmada_py.placement.fleet import Change, Fleet
 from karmada_py.runtime.informer import Handler, Informer, ObjectInformer, wait_synced, without_managed_fields
 from karmada_py.runtime.process import run_together
-from karmada_py.workloads.render import manifest_of
 
 TROUBLES = {
     wire.SCHEDULED: "False",
@@ -101,7 +100,7 @@ def _binding_topics(binding: Json) -> Iterator[Hashable]:
     """A binding is found by its template's type, by the bindings that it depends on, and by its troubles."""
     dependencies = dependencies_of(binding)
     yield from (("type", each["apiVersion"], each["kind"]) for each in (binding["spec"]["resource"], *dependencies))
-    yield from (("needs", Key(each["namespace"], binding_name(each["kind"], each["name"]))) for each in dependencies)
+    yield from (("needs", binding_for(each)) for each in dependencies)
     yield from (("trouble", type_) for type_ in troubles(binding))
 
 

@@ -6,7 +6,7 @@ aiohttp and orjson, and the official package only runs credential plugins.
 
 from karmada_py.kube.client import Client, Page, connect
 from karmada_py.kube.connection import Connection, Credentials, static_credentials
-from karmada_py.kube.discovery import Discovery, discover, resolve_kind
+from karmada_py.kube.discovery import Discovery, cluster_id, discover, resolve_kind
 from karmada_py.kube.errors import (
     ApiError,
     ConflictError,
@@ -35,6 +35,7 @@ __all__ = [
     "Page",
     "TooManyRequestsError",
     "UnauthorizedError",
+    "cluster_id",
     "connect",
     "discover",
     "load_connection",

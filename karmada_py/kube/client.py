@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import random
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
@@ -13,11 +13,17 @@ import tenacity
 
 from karmada_py.api import wire
 from karmada_py.api.kinds import Kind
-from karmada_py.api.objects import Json, key_of
+from karmada_py.api.objects import Json, is_deleting, key_of
 from karmada_py.errors import UnreachableError
 from karmada_py.kube.connection import Connection
 from karmada_py.kube.decoding import decode
-from karmada_py.kube.errors import NotFoundError, TooManyRequestsError, error_from_reply, error_from_status
+from karmada_py.kube.errors import (
+    InvalidError,
+    NotFoundError,
+    TooManyRequestsError,
+    error_from_reply,
+    error_from_status,
+)
 from karmada_py.kube.kubeconfig import load_connection
 from karmada_py.kube.stream import EventSplitter
 from karmada_py.kube.transport import Transport
@@ -168,17 +174,13 @@ class Client:
         """Replaces the object; ConflictError if its resourceVersion is stale. The cheapest write for the server."""
         return await self.request("PUT", kind.path(*key_of(obj), subresource), body=obj, query=_write_options())
 
-    async def apply(
-        self,
-        kind: Kind,
-        obj: Json,
-        *,
-        subresource: str = "",
-        field_manager: str = wire.FIELD_MANAGER,
-        dry_run: bool = False,
-    ) -> Json:
+    async def save(self, kind: Kind, obj: Json) -> Json:
+        """Updates an object that was read from the server, and creates one that was not."""
+        return await (self.update if "resourceVersion" in obj["metadata"] else self.create)(kind, obj)
+
+    async def apply(self, kind: Kind, obj: Json, *, subresource: str = "") -> Json:
         """Server-side apply, taking over conflicting fields. A resourceVersion or uid in `obj` is a precondition."""
-        query = {**_write_options(dry_run), "fieldManager": field_manager, "force": "true"}
+        query = {**_write_options(), "force": "true"}
         path = kind.path(*key_of(obj), subresource)
         return await self.request("PATCH", path, body=obj, query=query, content_type=APPLY_PATCH)
 
@@ -226,6 +228,13 @@ class Client:
         except NotFoundError:
             return None
 
+    async def delete_each(self, kind: Kind, objects: Iterable[Json]) -> None:
+        """Deletes these very objects, and no later namesake. Those that are on their way out are left to it."""
+        for obj in objects:
+            if not is_deleting(obj):
+                namespace, name = key_of(obj)
+                await self.delete(kind, name, namespace, uid=obj["metadata"]["uid"])
+
     async def request(
         self,
         method: str,
@@ -260,7 +269,7 @@ class Client:
         timeout: float | None = None,
     ) -> bytes:
         headers = {"Accept": accept, "Content-Type": content_type}
-        data = None if body is None else orjson.dumps(body)
+        data = None if body is None else _encoded(body)
         arguments = (method, path, query or {}, headers, data, timeout or self._timeout)
         try:
             return await self._exchange(*arguments)
@@ -289,6 +298,14 @@ class Client:
 def connect(kubeconfig: Path | None = None, context: str | None = None, *, target: str = "the cluster") -> Client:
     """A client for the cluster that kubectl would use with these flags."""
     return Client(load_connection(kubeconfig, context), target=target)
+
+
+def _encoded(body: Any) -> bytes:
+    """A plugin can put anything into an object. That is the object's fault, just as if the server had refused it."""
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError as error:
+        raise InvalidError(400, "BadRequest", f"the object cannot be written as JSON: {error}") from None
 
 
 def _retry_shed() -> tenacity.AsyncRetrying:

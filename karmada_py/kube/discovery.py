@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from karmada_py.api.kinds import Kind, group_version_path
+from karmada_py.api.kinds import NAMESPACE, Kind, group_version_path
 from karmada_py.api.objects import Json
 from karmada_py.errors import InputError
 from karmada_py.kube.client import Client
@@ -68,6 +68,11 @@ async def resolve_kind(client: Client, api_version: str, kind: str) -> Kind | No
 
 async def has_status_subresource(client: Client, kind: Kind) -> bool:
     return any(resource["name"] == f"{kind.plural}/status" for resource in await _resources(client, kind.api_version))
+
+
+async def cluster_id(client: Client) -> str:
+    """What tells one cluster from another, whatever address it is reached by."""
+    return str((await client.request("GET", NAMESPACE.path(name="kube-system")))["metadata"]["uid"])
 
 
 async def _resources(client: Client, api_version: str) -> list[Json]:

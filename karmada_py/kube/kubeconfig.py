@@ -69,6 +69,18 @@ def load_connection(kubeconfig: Path | None = None, context: str | None = None) 
     )
 
 
+def single_context(name: str, cluster: Json, user: Json, *, user_name: str, **context: str) -> Json:
+    """A kubeconfig for one cluster."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": name,
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": user_name, "user": user}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": user_name, **context}}],
+    }
+
+
 def _default_files() -> list[Path]:
     listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
     return [file for name in listed.split(os.pathsep) if name and (file := Path(name).expanduser()).exists()]
@@ -111,12 +123,7 @@ async def _credentials(user: _Entry) -> Credentials:
 async def _run_plugin(user: _Entry) -> Credentials:
     from kubernetes.aio.config.kube_config import KubeConfigLoader
 
-    config = {
-        "current-context": "only",
-        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-        "clusters": [{"name": "only", "cluster": {"server": "https://unused.invalid"}}],
-        "users": [{"name": "only", "user": user.fields}],
-    }
+    config = single_context("only", {"server": "https://unused.invalid"}, user.fields, user_name="only")
     loaded = SimpleNamespace(api_key={}, cert_file=None, key_file=None)
     try:
         await KubeConfigLoader(config, config_base_path=str(user.file.parent)).load_and_set(loaded)

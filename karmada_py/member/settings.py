@@ -13,9 +13,3 @@ class MemberSettings:
 
     success_threshold_seconds: float = 30.0
     """How long probes must keep passing before an unready cluster turns ready."""
-
-    report_period_seconds: float = 1.0
-    """Least time between two capacity reports."""
-
-    workers: int = 8
-    """How many Works are applied to one member at once."""

@@ -12,8 +12,9 @@ from karmada_py.fit.numa.modes import Alignment
 from karmada_py.fit.numa.topology import Topology
 from karmada_py.fit.occupancy import Occupancy
 from karmada_py.fit.records import NodeRecord, PodRecord
+from karmada_py.fit.row_cache import RowCache
 from karmada_py.fit.state import Claim, NodeState
-from karmada_py.fit.table import NO_NODE, Ints, Mask, NodeTable, RowCache
+from karmada_py.fit.table import NO_NODE, Ints, Mask, NodeTable
 from karmada_py.nodes.amounts import add_to, summed
 
 

@@ -78,7 +78,7 @@ def parse_pod(pod: Json, *, ours: bool) -> Pod:
     if not ours:
         return anyones(annotations=_shared({}))
     annotations, preemptable = annotations_of(pod), preemptable_mark(pod)
-    preferred = dig(spec, "affinity", "nodeAffinity", "preferredDuringSchedulingIgnoredDuringExecution")
+    preferred = dig(spec, "affinity", "nodeAffinity", pods.PREFERRED)
     try:
         task_priority, problem = int(annotations.get(_TASK_PRIORITY, priority)), _unsupported(spec)
     except ValueError:

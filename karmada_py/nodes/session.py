@@ -1,13 +1,12 @@
 """One cycle's view of the cluster, and how the plugins' answers are combined."""
 
 import contextlib
-import logging
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from karmada_py.errors import PluginError, describe_error
+from karmada_py.errors import explain_failure
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.machines import NAME_FIELD
 from karmada_py.fit.refusal import Refusal
@@ -20,8 +19,6 @@ from karmada_py.nodes.model import Job, Queue, Task
 from karmada_py.nodes.orders import Order
 from karmada_py.nodes.plugin_set import PluginSet
 from karmada_py.nodes.statement import Statement
-
-log = logging.getLogger(__name__)
 
 SCHEDULER_ERROR = "SchedulerError"
 
@@ -48,9 +45,7 @@ class Session:
         self._shortfalls: dict[Demand, Refusal] = {}
 
     def fail(self, jobs: Iterable[Job], error: Exception) -> None:
-        if not isinstance(error, PluginError):
-            log.error("scheduling raised", exc_info=error)
-        self.refusals |= dict.fromkeys(jobs, Refusal(SCHEDULER_ERROR, describe_error(error)))
+        self.refusals |= dict.fromkeys(jobs, Refusal(SCHEDULER_ERROR, explain_failure(error)))
 
     @contextlib.contextmanager
     def isolating(self, *jobs: Job) -> Iterator[None]:

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import orjson
 
+from karmada_py.api import pods
 from karmada_py.api.objects import Json, canonical_json, dig
 from karmada_py.api.selectors import Labels, LabelTest, compile_label_selector
-
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +74,12 @@ def parse_terms(spec: Json, namespace: str, labels: Labels) -> Terms:
         return Term(_selector(entry, namespace, labels), entry.get("topologyKey") or "", weight)
 
     def preferences(side: Json | None, sign: int) -> Iterable[Term]:
-        return (term(each["podAffinityTerm"], sign * each["weight"]) for each in dig(side, _PREFERRED, default=()))
+        return (term(each["podAffinityTerm"], sign * each["weight"]) for each in dig(side, pods.PREFERRED, default=()))
 
     return _shared(
         Terms(
-            affinity=tuple(term(entry) for entry in dig(near, _REQUIRED, default=())),
-            anti_affinity=tuple(term(entry) for entry in dig(apart, _REQUIRED, default=())),
+            affinity=tuple(term(entry) for entry in dig(near, pods.REQUIRED, default=())),
+            anti_affinity=tuple(term(entry) for entry in dig(apart, pods.REQUIRED, default=())),
             preferred=(*preferences(near, 1), *preferences(apart, -1)),
             spread=tuple(_spread(entry, namespace, labels) for entry in spread or ()),
         )

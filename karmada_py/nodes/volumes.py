@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from karmada_py.api import pods
 from karmada_py.api.objects import Json, dig, is_deleting
 from karmada_py.fit.machines import NodeRules
 
@@ -23,5 +24,5 @@ class VolumeClaim(NamedTuple):
 
 def volume_rules(volume: Json) -> NodeRules:
     required = dig(volume, "spec", "nodeAffinity", "required")
-    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
+    affinity = {"nodeAffinity": {pods.REQUIRED: required}}
     return NodeRules.of({"affinity": affinity, "tolerations": [{"operator": "Exists"}]})

@@ -15,7 +15,7 @@ _MODELS = {model.served_as.kind: model for model in MODELS}
 _OUR_GROUPS = {model.served_as.group for model in MODELS}
 _NODE_DATA = (kinds.NODE, kinds.POD, kinds.RESOURCE_QUOTA, kinds.NODE_RESOURCE_TOPOLOGY, kinds.CUSTOM_NODE_RESOURCE)
 _CLUSTER_SCOPED = {"StorageClass", "IngressClass", "RuntimeClass", "APIService", "CSIDriver"} | {
-    kind.kind for kind in vars(kinds).values() if isinstance(kind, kinds.Kind) and not kind.namespaced
+    kind.kind for kind in kinds.KNOWN if not kind.namespaced
 }
 _QUANTITY_MAPS = ("requests", "limits", "overhead", "allocatable", "hard")
 
@@ -40,9 +40,7 @@ class Inputs:
         return [document.body for kind in wanted for document in self.ours.get(kind.kind, {}).values()]
 
     def templates(self, kind: kinds.Kind) -> list[Json]:
-        return [
-            each.body for each in self.subjects.values() if (each.body["apiVersion"], each.body["kind"]) == kind[:2]
-        ]
+        return [each.body for each in self.subjects.values() if kind.matches(each.body)]
 
 
 def sort_inputs(documents: Iterable[Document], *, namespace: str = "default") -> Inputs:

@@ -6,28 +6,22 @@ from dataclasses import dataclass, field
 
 from karmada_py.api import kinds
 from karmada_py.api.documents import Document
-from karmada_py.api.names import binding_name
+from karmada_py.api.names import binding_for
 from karmada_py.api.objects import Json, Key, dig, key_of
+from karmada_py.api.works import manifest_of
 from karmada_py.errors import InputError, KarmadaError
-from karmada_py.member.capacity.census import Census, pods_last
 from karmada_py.offline.inputs import Inputs
-from karmada_py.placement.bindings import (
-    bare_binding,
-    binding_key,
-    build_binding,
-    dependencies_of,
-    shares_of,
-    with_completions,
-)
+from karmada_py.offline.node_data import census_of
+from karmada_py.placement.bindings import binding_key, dependencies_of, priority_of, shares_of, with_completions
 from karmada_py.placement.claims import Policies, claim_of, with_claim
 from karmada_py.placement.decision import Decision, apply_decision
+from karmada_py.placement.drafting import bare_binding, build_binding
 from karmada_py.placement.explain import explain
 from karmada_py.placement.fleet import Fleet
-from karmada_py.placement.request import priority_of
 from karmada_py.placement.scheduler import Scheduler
 from karmada_py.workloads.overrides import Overrides
 from karmada_py.workloads.registry import Interpreters
-from karmada_py.workloads.render import Destination, Renderer, manifest_of
+from karmada_py.workloads.render import Destination, Renderer
 
 _BINDINGS = (kinds.RESOURCE_BINDING, kinds.CLUSTER_RESOURCE_BINDING)
 
@@ -98,9 +92,7 @@ class Planner:
         parents: dict[Key, list[Json]] = {}
         for outcome in outcomes:
             for each in dependencies_of(outcome.binding):
-                parents.setdefault(Key(each["namespace"], binding_name(each["kind"], each["name"])), []).append(
-                    outcome.binding
-                )
+                parents.setdefault(binding_for(each), []).append(outcome.binding)
         followers = []
         for document in self.unclaimed:
             if needing := parents.get(binding_key(document.body)):
@@ -130,7 +122,7 @@ class Planner:
         for report in self._all(kinds.CAPACITY_REPORT).values():
             fleet.set_report(report)
         for name, documents in self._inputs.node_data.items():
-            census = _census(documents)
+            census = census_of(documents)
             fleet.use_report(name, census.report(lambda _: True))
             if name not in without and not dig(self._clusters[name], "status", "resourceSummary"):
                 fleet.set_cluster(
@@ -194,15 +186,3 @@ class Planner:
                     outcome.manifests[name] = manifest_of(work) or {}
                 except KarmadaError as error:
                     outcome.failures[name] = str(error)
-
-
-def _census(documents: list[Document]) -> Census:
-    census = Census()
-    for document in sorted(documents, key=lambda each: pods_last(each.body)):
-        try:
-            census.add(document.body)
-        except InputError as error:
-            raise document.error(error) from None
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise document.error(f"a field is missing or has the wrong type: {error}") from None
-    return census

@@ -11,7 +11,8 @@ from karmada_py.api.pods import GPU
 from karmada_py.fit.cards import WHOLE
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.mix import RequestMix
-from karmada_py.fit.packing import Policy, build_policy
+from karmada_py.fit.packing import Policy
+from karmada_py.fit.policies import build_policy
 from karmada_py.fit.records import NodeRecord, PodRecord
 from karmada_py.fit.refusal import Refusal
 from karmada_py.fit.report import group_nodes

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 from karmada_py.api.documents import read_text
 from karmada_py.errors import InputError
-from karmada_py.fit.cards import ANY_CARD, WHOLE, Card, CardAsk, CardRules
+from karmada_py.fit.cards import ANY_CARD, MAX_CARDS, WHOLE, Card, CardAsk, CardRules
 from karmada_py.fit.demand import Container, Demand
 from karmada_py.fit.machines import NAME_FIELD, Machine
 from karmada_py.fit.records import NodeRecord
 
-_MAX_CARDS = 256
 _MAX_FIGURE = 2**40
 _UNLIMITED_PODS = 100_000
 # Three digits after a mark could be thousands, so such a number needs an exponent to be read.
@@ -83,7 +82,7 @@ def read_nodes(path: Path) -> list[NodeRecord]:
             "memory": row.number("memory_mib") * 2**20,
             "pods": _UNLIMITED_PODS,
         }
-        cards = (Card.unused(row.text("model"), 0, slots=WHOLE),) * row.number("gpu", _MAX_CARDS)
+        cards = (Card.unused(row.text("model"), 0, slots=WHOLE),) * row.number("gpu", MAX_CARDS)
         nodes[name] = NodeRecord(name, Machine({NAME_FIELD: name}, (), allocatable, shares_cards=True), cards)
     if not nodes:
         raise InputError(f"{path} lists no node")
@@ -98,7 +97,7 @@ def read_pods(path: Path) -> list[TracePod]:
             _demand(
                 row.number("cpu_milli"),
                 row.number("memory_mib"),
-                row.number("num_gpu", _MAX_CARDS),
+                row.number("num_gpu", MAX_CARDS),
                 row.number("gpu_milli", WHOLE),
                 row.text("gpu_spec"),
             ),

@@ -22,8 +22,8 @@ def is_rebalancing(request: Request) -> bool:
     return bool(asked and last) and parse_time(asked) > parse_time(last)
 
 
-def is_split_job(request: Request) -> bool:
-    return (request.api_version, request.kind) == kinds.JOB[:2] and not request.goes_whole and bool(request.previous)
+def _is_split_job(request: Request) -> bool:
+    return kinds.JOB.matches(request.binding["spec"]["resource"]) and not request.goes_whole and bool(request.previous)
 
 
 def assign(candidates: Candidates, selected: list[str]) -> dict[str, int]:
@@ -35,7 +35,7 @@ def assign(candidates: Candidates, selected: list[str]) -> dict[str, int]:
         return dict.fromkeys([name for name in selected if name in request.previous] or selected, 0)
     if request.indivisible:
         return _together(candidates, selected)
-    if is_split_job(request):
+    if _is_split_job(request):
         return _job(candidates, selected)
     return _covering(candidates, selected, _divided(candidates, selected, request.replicas))
 

@@ -1,95 +1,52 @@
-"""Building a binding from a template and a policy. The scheduler's and the user's own fields are carried over."""
+"""Reading a binding, and the annotations in which it keeps what its spec has no field for."""
 
 import orjson
 
 from karmada_py.api import kinds, names, wire
 from karmada_py.api.apportion import apportion
-from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, clone, dig, key_of, labels_of
-from karmada_py.placement.claims import template_digest, with_claim
-from karmada_py.workloads.interpreter import Interpreter, InterpreterError
-from karmada_py.workloads.references import group_reference
-from karmada_py.workloads.registry import interpreting
-from karmada_py.workloads.requirements import fit_template, replica_requirements
-
-_CARRIED = ("clusters", "gracefulEvictionTasks", "requiredBy", "rescheduleTriggeredAt")
-_FROM_POLICY = ("propagateDeps", "preserveResourcesOnDeletion", "failover")
-_MAX_REPLICAS = 2**31 - 1
+from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, key_of
+from karmada_py.workloads.kinds.batch import has_finished
 
 
 def binding_key(template: Json) -> Key:
-    key = key_of(template)
-    return Key(key.namespace, names.binding_name(template["kind"], key.name))
+    return names.binding_for({**template["metadata"], "kind": template["kind"]})
 
 
 def shares_of(binding: Json) -> dict[str, int]:
     return {target["name"]: target.get("replicas") or 0 for target in binding["spec"].get("clusters") or ()}
 
 
+def targets_of(binding: Json) -> dict[str, int | None]:
+    """The clusters that should have a copy, with their replicas; None leaves the template's count as it is."""
+    spec = binding["spec"]
+    needed = (each["name"] for parent in spec.get("requiredBy") or () for each in parent.get("clusters") or ())
+    shares = shares_of(binding)
+    return {**dict.fromkeys(needed), **(shares if spec.get("replicas") is not None else dict.fromkeys(shares))}
+
+
+def tasks_of(binding: Json) -> list[Json]:
+    return list(binding["spec"].get("gracefulEvictionTasks") or ())
+
+
+def has_ended(resource: Json, status: Json | None) -> bool:
+    if resource["kind"] == "Pod":
+        return dig(status, "phase") in ("Succeeded", "Failed")
+    return resource["kind"].endswith(("Job", "JobSet")) and has_finished(status)
+
+
+def affinity_in_use(binding: Json) -> str:
+    name: str = dig(binding, "status", "schedulerObservingAffinityName", default="")
+    return name
+
+
+def priority_of(binding: Json) -> int:
+    priority: int = dig(binding, "spec", "schedulePriority", "priority", default=0)
+    return priority
+
+
 def with_annotation(obj: Json, key: str, value: str | None) -> Json:
     annotations = {name: text for name, text in annotations_of(obj).items() if name != key}
     return {**obj, "metadata": {**obj["metadata"], "annotations": annotations | ({key: value} if value else {})}}
-
-
-def bare_binding(template: Json, previous: Json | None) -> Json:
-    """A binding with no policy's say in it: all that a dependency needs."""
-    key, metadata = binding_key(template), template["metadata"]
-    marks, uid = wire.binding_marks(key.namespace), metadata.get("uid")
-    identity = {"apiVersion": template["apiVersion"], "kind": template["kind"], "name": metadata["name"]}
-    if previous is None:
-        previous = {
-            "apiVersion": marks.kind.api_version,
-            "kind": marks.kind.kind,
-            "spec": {"conflictResolution": "Abort"},
-        }
-        previous["metadata"] = _present({"namespace": key.namespace or None, "name": key.name})
-    own = {
-        "labels": {marks.id_label: names.permanent_id("binding", uid or str(key))} | labels_of(previous),
-        "finalizers": list(dict.fromkeys([*dig(previous, "metadata", "finalizers", default=()), marks.finalizer])),
-        "ownerReferences": [{**identity, "uid": uid, "controller": True, "blockOwnerDeletion": True}] if uid else None,
-    }
-    digest = template_digest(template)
-    unchanged = annotations_of(previous).get(wire.TEMPLATE_DIGEST) == digest
-    version = dig(previous, "spec", "resource", "resourceVersion") if unchanged else metadata.get("resourceVersion")
-    resource = _present({**identity, "namespace": key.namespace or None, "uid": uid, "resourceVersion": version})
-    binding = {
-        **previous,
-        "metadata": previous["metadata"] | _present(own),
-        "spec": {**previous["spec"], "resource": resource},
-    }
-    return with_annotation(binding, wire.TEMPLATE_DIGEST, digest)
-
-
-def build_binding(
-    template: Json, policy: Json, interpreter: Interpreter, previous: Json | None, priority: int | None = None
-) -> Json:
-    """Raises InterpreterError, or InputError for requests that make no sense."""
-    binding, rules = with_claim(bare_binding(template, previous), policy), policy["spec"]
-    before = binding["spec"]
-    placement = _defaulted(rules.get("placement") or {})
-    suspension = {**(rules.get("suspension") or {}), "scheduling": dig(before, "suspension", "scheduling")}
-    groups = {
-        f"{side}Group": f"{label}={labels_of(template)[label]}"
-        for side in ("affinity", "antiAffinity")
-        if (label := dig(placement, "workloadAffinity", side, "groupByLabelKey")) in labels_of(template)
-    }
-    with interpreting(template):
-        needs = _needs(template, interpreter)
-        dependencies = _dependencies(template, interpreter, everything=bool(rules.get("propagateDeps")))
-    spec = {
-        "resource": before["resource"],
-        **{field: before.get(field) for field in _CARRIED},
-        **{field: rules.get(field) for field in _FROM_POLICY},
-        **needs,
-        "placement": placement,
-        "conflictResolution": rules.get("conflictResolution") or "Abort",
-        "schedulerName": rules.get("schedulerName") or wire.DEFAULT_SCHEDULER_NAME,
-        "schedulePriority": None if priority is None else {"priority": priority},
-        "suspension": _present(suspension) or None,
-        "workloadAffinityGroups": groups or None,
-    }
-    return with_annotation(
-        {**binding, "spec": _present(spec)}, wire.DEPENDENCIES, canonical_json(dependencies) if dependencies else None
-    )
 
 
 def dependencies_of(binding: Json) -> list[Json]:
@@ -116,7 +73,7 @@ def completions_of(binding: Json) -> dict[str, int]:
 def with_completions(binding: Json, template: Json) -> Json:
     """Records each cluster's part of a divided Job's completions. A part cannot change once a member has it."""
     total, shares = dig(template, "spec", "completions"), shares_of(binding)
-    if (template["apiVersion"], template["kind"]) != kinds.JOB[:2] or total is None or not shares:
+    if not kinds.JOB.matches(template) or total is None or not shares:
         return binding
     if not is_divided(binding["spec"].get("placement")) or binding["spec"].get("indivisible"):
         return with_annotation(binding, wire.JOB_COMPLETIONS, None)
@@ -129,62 +86,3 @@ def with_completions(binding: Json, template: Json) -> Json:
 def is_divided(placement: Json | None) -> bool:
     scheduling = dig(placement, "replicaScheduling")
     return scheduling is not None and scheduling.get("replicaSchedulingType") != "Duplicated"
-
-
-def _needs(template: Json, interpreter: Interpreter) -> Json:
-    replicas, pod_sets = interpreter.replicas(template), interpreter.pod_sets(template)
-    for count in (replicas, *(pods.replicas for pods in pod_sets)):
-        if count is not None and (type(count) is not int or not 0 <= count <= _MAX_REPLICAS):
-            raise InterpreterError(f"the replica count {count!r} is not a whole number from 0 to {_MAX_REPLICAS}")
-    needs: Json = {"replicas": replicas}
-    if roles := [pods for pods in pod_sets if pods.replicas is not None]:
-        needs["components"] = [
-            {"name": role.name, "replicas": role.replicas, "replicaRequirements": replica_requirements(role.template)}
-            for role in roles
-        ]
-        needs["podShapes"] = [
-            {"name": role.name, "replicas": role.replicas, "template": fit_template(role.template)} for role in roles
-        ]
-    elif replicas is not None:
-        needs["replicaRequirements"] = replica_requirements(pod_sets[0].template) if pod_sets else {}
-        needs["podShapes"] = [{"template": fit_template(pods.template)} for pods in pod_sets[:1]] or None
-    else:
-        return needs
-    ganged = any(group_reference(pods.template) for pods in pod_sets)
-    return {**needs, "indivisible": bool(roles) or ganged or interpreter.indivisible(template) or None}
-
-
-def _dependencies(template: Json, interpreter: Interpreter, *, everything: bool) -> list[Json]:
-    """A gang's PodGroup follows it whatever the policy says."""
-    namespace = key_of(template).namespace
-    named = [group for pods in interpreter.pod_sets(template) if (group := group_reference(pods.template))]
-    named += interpreter.dependencies(template) if everything else []
-    if any(not each.get("name") for each in named):
-        raise InterpreterError("a dependency has no name; those chosen by a label selector are not supported")
-    inside = {
-        (each["apiVersion"], each["kind"], each["name"])
-        for each in named
-        if each.get("namespace") in (None, "", namespace)
-    }
-    return [
-        {"apiVersion": version, "kind": kind, "namespace": namespace, "name": name}
-        for version, kind, name in sorted(inside)
-        if namespace
-    ]
-
-
-def _defaulted(placement: Json) -> Json:
-    """The defaults that depend on other fields, which a CRD cannot express."""
-    placement = clone(placement)
-    if is_divided(placement):
-        scheduling = placement["replicaScheduling"]
-        scheduling.update({"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Weighted"} | scheduling)
-    for constraint in placement.get("spreadConstraints") or ():
-        constraint["minGroups"] = constraint.get("minGroups") or 1
-        if not constraint.get("spreadByLabel"):
-            constraint["spreadByField"] = constraint.get("spreadByField") or "cluster"
-    return placement
-
-
-def _present(fields: Json) -> Json:
-    return {field: value for field, value in fields.items() if value is not None}

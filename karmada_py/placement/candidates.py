@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from karmada_py.placement.decision import UNSCHEDULABLE
 from karmada_py.placement.fleet import Fleet
 from karmada_py.placement.framework import Framework, PluginScores
 from karmada_py.placement.plugins.filters import barring_taint
@@ -13,7 +14,7 @@ from karmada_py.placement.request import Request
 class NoPlacementError(Exception):
     """The attempt has no answer. It ends that attempt and never leaves this package."""
 
-    def __init__(self, message: str, reason: str = "Unschedulable") -> None:
+    def __init__(self, message: str, reason: str = UNSCHEDULABLE) -> None:
         super().__init__(message)
         self.reason = reason
 

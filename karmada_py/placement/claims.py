@@ -91,6 +91,18 @@ def with_claim(obj: Json, policy: Json | None, *, awaits: str = "") -> Json:
     return {**obj, "metadata": {field: value for field, value in metadata.items() if value != {}}}
 
 
+def claim_patch(before: Json, after: Json) -> Json | None:
+    """A merge patch for the marks that differ, if any do."""
+    changes = {
+        field: {name: read(after).get(name) for name in marks if read(before).get(name) != read(after).get(name)}
+        for field, read, marks in (
+            ("labels", labels_of, CLAIM_LABELS),
+            ("annotations", annotations_of, CLAIM_ANNOTATIONS),
+        )
+    }
+    return {"metadata": changes} if any(changes.values()) else None
+
+
 def template_digest(template: Json) -> str:
     """Changes when the user changes the template, and not when we claim it or write its status."""
     marks = [_without(labels_of(template), CLAIM_LABELS), _without(annotations_of(template), CLAIM_ANNOTATIONS)]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from karmada_py.api import wire
 from karmada_py.api.objects import Json, canonical_json
-from karmada_py.placement.bindings import with_annotation
+from karmada_py.errors import explain_failure
+from karmada_py.placement.bindings import affinity_in_use, shares_of, with_annotation
 
 SUCCESS = "Success"
 NO_CLUSTER_FIT = "NoClusterFit"
@@ -31,6 +32,16 @@ class Decision:
     @property
     def scheduled(self) -> bool:
         return self.reason == SUCCESS
+
+
+def failed_decision(binding: Json, error: Exception) -> Decision:
+    return Decision(
+        clusters=shares_of(binding),
+        reason=SCHEDULER_ERROR,
+        message=explain_failure(error),
+        affinity_name=affinity_in_use(binding),
+        trigger="Error",
+    )
 
 
 def apply_decision(binding: Json, decision: Decision) -> Json:

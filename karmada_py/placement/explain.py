@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from karmada_py.api import wire
 from karmada_py.api.conditions import find_condition
-from karmada_py.api.objects import Json, dig
+from karmada_py.api.objects import Json
 from karmada_py.errors import KarmadaError
-from karmada_py.placement.bindings import shares_of
+from karmada_py.placement.bindings import affinity_in_use, shares_of
 from karmada_py.placement.candidates import Candidates
 from karmada_py.placement.claims import claim_of
 from karmada_py.placement.decision import SUCCESS, Decision
@@ -69,7 +69,7 @@ def explain_stored(scheduler: Scheduler, binding: Json, fleet: Fleet) -> Json:
         clusters=shares_of(binding),
         reason=condition.get("reason") or ("Pending" if binding["spec"].get("placement") is not None else SUCCESS),
         message=condition.get("message", ""),
-        affinity_name=dig(binding, "status", "schedulerObservingAffinityName", default=""),
+        affinity_name=affinity_in_use(binding),
     )
     if parents := binding["spec"].get("requiredBy"):
         decision = replace(

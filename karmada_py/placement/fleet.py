@@ -12,7 +12,7 @@ from karmada_py.errors import InputError
 from karmada_py.fit.cards import WHOLE
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.mix import RequestMix, Usability
-from karmada_py.fit.packing import Learned
+from karmada_py.fit.policies.learned import Learned
 from karmada_py.fit.report import Report
 from karmada_py.fit.report_format import ReportError, decode_report
 from karmada_py.fit.survey import Surveyor

@@ -9,6 +9,7 @@ from karmada_py.api.objects import Json, dig
 from karmada_py.api.quantity import Amounts
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.report import workload_id
+from karmada_py.placement.bindings import targets_of
 from karmada_py.placement.request import Placement, Request, Role
 
 
@@ -66,11 +67,10 @@ class Entry(NamedTuple):
             if running and cluster in running:
                 started = total if request.roles else running[cluster]
             holdings[cluster] = Holding(workload, pods, started, traceable and not running)
-        needed = (each["name"] for parent in spec.get("requiredBy") or () for each in parent.get("clusters") or ())
         groups = spec.get("workloadAffinityGroups") or {}
         return cls(
             holdings,
-            frozenset([*holdings, *request.evicting, *needed]),
+            frozenset([*targets_of(request.binding), *request.evicting]),
             request.placement if request.goes_whole and spec.get("placement") is not None else None,
             (groups.get("affinityGroup", ""), groups.get("antiAffinityGroup", "")),
         )

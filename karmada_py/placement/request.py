@@ -11,8 +11,7 @@ import orjson
 from karmada_py.api.objects import Json, Key, canonical_json, dig, key_of
 from karmada_py.api.selectors import ClusterIdentity, compile_cluster_affinity
 from karmada_py.fit.demand import Demand, demand_of
-from karmada_py.placement.bindings import is_divided, shares_of
-from karmada_py.workloads.kinds.batch import has_finished
+from karmada_py.placement.bindings import has_ended, is_divided, shares_of, tasks_of
 from karmada_py.workloads.requirements import template_for
 
 
@@ -157,7 +156,7 @@ class Request:
             placement=placement,
             term=placement.terms[0],
             previous=shares_of(binding),
-            evicting=frozenset(task["fromCluster"] for task in spec.get("gracefulEvictionTasks") or ()),
+            evicting=frozenset(task["fromCluster"] for task in tasks_of(binding)),
             finished=frozenset(each["clusterName"] for each in copies if has_ended(resource, each.get("status"))),
         )
 
@@ -174,14 +173,3 @@ class Request:
 @lru_cache(maxsize=4096)
 def _required(requirements: bytes) -> Demand:
     return demand_of(template_for(orjson.loads(requirements)))
-
-
-def has_ended(resource: Json, status: Json | None) -> bool:
-    if resource["kind"] == "Pod":
-        return dig(status, "phase") in ("Succeeded", "Failed")
-    return resource["kind"].endswith(("Job", "JobSet")) and has_finished(status)
-
-
-def priority_of(binding: Json) -> int:
-    priority: int = dig(binding, "spec", "schedulePriority", "priority", default=0)
-    return priority

@@ -6,13 +6,13 @@ from dataclasses import replace
 from time import perf_counter
 
 from karmada_py.api import wire
-from karmada_py.api.objects import Json, annotations_of, dig
+from karmada_py.api.objects import Json, annotations_of
 from karmada_py.errors import InputError, PluginError
 from karmada_py.placement import metrics
 from karmada_py.placement.assignment import assign, is_rebalancing
-from karmada_py.placement.bindings import shares_of
+from karmada_py.placement.bindings import affinity_in_use
 from karmada_py.placement.candidates import Candidates, NoPlacementError
-from karmada_py.placement.decision import NO_CLUSTER_FIT, QUOTA_EXCEEDED, SCHEDULER_ERROR, Decision
+from karmada_py.placement.decision import NO_CLUSTER_FIT, QUOTA_EXCEEDED, Decision, failed_decision
 from karmada_py.placement.fleet import Fleet
 from karmada_py.placement.framework import Framework, Verdicts
 from karmada_py.placement.ledger import quota_usage
@@ -29,24 +29,18 @@ class Scheduler:
         self.like_karmada = profile.like_karmada
 
     def schedule(self, binding: Json, fleet: Fleet, limits: Mapping[str, int] | None = None) -> Decision:
-        """Never raises, and leaves a placement alone unless something calls for a change.
+        """Leaves a placement alone unless something calls for a change. Bad input or a broken plugin is a failure.
 
         `limits` are the most replicas that some clusters may end up with.
         """
-        observed = dig(binding, "status", "schedulerObservingAffinityName", default="")
+        observed = affinity_in_use(binding)
         try:
             request = self.request(binding, fleet)
             if not (trigger := _trigger(request, fleet, limits or {})):
                 return Decision(clusters=request.previous, affinity_name=observed)
             decision = replace(self.decide(request, fleet, limits or {}), trigger=trigger)
         except (InputError, PluginError) as error:
-            return Decision(
-                clusters=shares_of(binding),
-                reason=SCHEDULER_ERROR,
-                message=str(error),
-                affinity_name=observed,
-                trigger="Error",
-            )
+            return failed_decision(binding, error)
         if not decision.scheduled:
             return replace(decision, affinity_name=observed)
         return (
@@ -165,7 +159,7 @@ def _trigger(request: Request, fleet: Fleet, limits: Mapping[str, int]) -> str:
 
 def _terms_to_try(request: Request, like_karmada: bool) -> Iterator[Term]:
     """From the one in use: a workload does not go back to an earlier term unless it is rebalanced."""
-    terms, observed = request.placement.terms, dig(request.binding, "status", "schedulerObservingAffinityName")
+    terms, observed = request.placement.terms, affinity_in_use(request.binding)
     start = next((index for index, term in enumerate(terms) if term.name == observed), 0)
     return iter(terms if is_rebalancing(request) and not like_karmada else terms[start:])
 

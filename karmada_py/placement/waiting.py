@@ -5,9 +5,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from karmada_py.api.objects import Json, Key, key_of
+from karmada_py.placement.bindings import priority_of
 from karmada_py.placement.decision import QUOTA_EXCEEDED, SCHEDULER_ERROR, Decision
 from karmada_py.placement.fleet import Change
-from karmada_py.placement.request import Placement, Request, priority_of
+from karmada_py.placement.request import Placement, Request
 
 _FIRST_RETRY_SECONDS = 1.0
 _LAST_RETRY_SECONDS = 300.0

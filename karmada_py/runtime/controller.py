@@ -58,11 +58,6 @@ class Controller(Generic[K]):
     def __len__(self) -> int:
         return len(self._queue)
 
-    @property
-    def idle(self) -> bool:
-        """Whether no key is waiting or being reconciled. Keys on a timer do not count."""
-        return self._queue.idle
-
     def add(self, key: K, flow: Hashable = None) -> None:
         """Reconciles the key soon. Flows take turns: see WorkQueue."""
         self._queue.add(key, flow)

@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 import orjson
 
 from karmada_py.api.kinds import Kind
-from karmada_py.api.objects import Json, Key, key_of
+from karmada_py.api.objects import Json, Key, key_of, pack
 from karmada_py.errors import KarmadaError
 from karmada_py.kube import ApiError, Client, GoneError, NotFoundError
 
@@ -294,8 +294,7 @@ class ObjectInformer(Informer[Json]):
         super().__init__(client, kind, reduce=reduce, **scope)
 
     def _pack(self, value: Json) -> bytes:
-        # orjson's result keeps its spare capacity; the copy is exact.
-        return bytes(memoryview(orjson.dumps(value)))
+        return pack(value)
 
     def _unpack(self, stored: bytes) -> Json:
         return cast(Json, orjson.loads(stored))

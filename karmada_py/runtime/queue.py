@@ -26,10 +26,6 @@ class WorkQueue(Generic[K]):
     def __len__(self) -> int:
         return len(self._waiting)
 
-    @property
-    def idle(self) -> bool:
-        return not self._waiting and not self._taken
-
     def add(self, key: K, flow: Hashable = None) -> None:
         """Queues the key unless it is waiting already. One that waits in a longer flow moves to this one."""
         if key in self._taken:

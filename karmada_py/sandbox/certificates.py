@@ -11,7 +11,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from karmada_py.sandbox.folder import LOOPBACK, write_private
+from karmada_py.runtime.files import write_private
+from karmada_py.sandbox.folder import LOOPBACK
 
 _LIFETIME = timedelta(days=3650)
 _CLOCK_SLACK = timedelta(days=1)

@@ -13,8 +13,10 @@ from pathlib import Path
 
 import yaml
 
+from karmada_py.kube.kubeconfig import single_context
+from karmada_py.runtime.files import write_private
 from karmada_py.sandbox.certificates import Authority
-from karmada_py.sandbox.folder import LOOPBACK, Folder, write_private
+from karmada_py.sandbox.folder import LOOPBACK, Folder
 from karmada_py.sandbox.processes import Lifeline, Process
 
 # Without these, deleted namespaces, dependents and claims would stay for ever, and token Secrets would stay empty.
@@ -220,14 +222,7 @@ class ControlPlane:
             "client-certificate-data": _encoded(self.admin.certificate),
             "client-key-data": _encoded(self.admin.key),
         }
-        config = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": self.name,
-            "clusters": [{"name": self.name, "cluster": cluster}],
-            "users": [{"name": f"{self.name}-admin", "user": user}],
-            "contexts": [{"name": self.name, "context": {"cluster": self.name, "user": f"{self.name}-admin"}}],
-        }
+        config = single_context(self.name, cluster, user, user_name=f"{self.name}-admin")
         write_private(self.kubeconfig, yaml.safe_dump(config))
 
 

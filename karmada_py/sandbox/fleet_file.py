@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from pydantic.alias_generators import to_camel
 
 from karmada_py.api.documents import read_document, validate
+from karmada_py.api.names import DNS_LABEL
 from karmada_py.api.quantity import parse_quantity
 
 HUB = "hub"
@@ -31,7 +32,7 @@ def _refuse_repeats(what: str, names: Iterable[str]) -> None:
 
 
 # A node is named <member>-<pool>-<number>, and that must fit a label value.
-Name = Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", max_length=28)]
+Name = Annotated[str, Field(pattern=DNS_LABEL, max_length=28)]
 LabelValue = Annotated[str, Field(pattern=r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$", max_length=63)]
 LabelKey = Annotated[str, Field(pattern=r"^([-a-z0-9.]{1,253}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$")]
 Quantity = Annotated[str, AfterValidator(_positive)]

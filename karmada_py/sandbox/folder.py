@@ -8,19 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from karmada_py.errors import RefusedError
+from karmada_py.runtime.files import write_private
 
 LOOPBACK = "127.0.0.1"
 # Below the range that the kernel hands to outgoing connections, so a stopped server finds its port free again.
 _PORTS = range(20_000, 32_000)
-
-
-def write_private(path: Path, content: str | bytes) -> None:
-    """Replaces `path` in one step with a file that only its owner can read."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    draft.touch(mode=0o600)
-    draft.write_bytes(content.encode() if isinstance(content, str) else content)
-    draft.replace(path)
 
 
 def port_is_free(port: int) -> bool:

@@ -8,8 +8,9 @@ from pathlib import Path
 import orjson
 
 from karmada_py.errors import InputError
+from karmada_py.runtime.files import write_private
 from karmada_py.sandbox.fleet_file import HUB, FleetSpec
-from karmada_py.sandbox.folder import Folder, write_private
+from karmada_py.sandbox.folder import Folder
 
 FORMAT = 1  # Of the whole folder. Raise it when an older release could misread what this one leaves.
 

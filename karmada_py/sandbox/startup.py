@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import shlex
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -21,12 +20,13 @@ from karmada_py.hub.registration.join import join
 from karmada_py.hub.registration.records import ClusterDetails
 from karmada_py.hub.registration.register import register
 from karmada_py.kube import Client, connect
+from karmada_py.runtime.files import write_private
 from karmada_py.sandbox.autoscaler import declare_pools
 from karmada_py.sandbox.binaries import find_binaries
 from karmada_py.sandbox.control_plane import Service
-from karmada_py.sandbox.fleet import LocalFleet, Member
+from karmada_py.sandbox.fleet import KARMADA_PY, LocalFleet, Member
 from karmada_py.sandbox.fleet_file import HUB, FleetSpec, default_fleet
-from karmada_py.sandbox.folder import Folder, write_private
+from karmada_py.sandbox.folder import Folder
 from karmada_py.sandbox.nodes import sync_nodes
 from karmada_py.sandbox.processes import START_SECONDS, Lifeline, PidFile, StartError, recorded_processes, wait_until
 from karmada_py.sandbox.record import FleetRecord, load_record, purge, save_record
@@ -141,7 +141,7 @@ async def _start_member(fleet: LocalFleet, member: Member, hub: Client, installe
 def _write_environment(fleet: LocalFleet) -> None:
     """A file to `source`, which points kubectl and karmada-py at the hub."""
     folder = fleet.folder
-    commands = {"kubectl": [str(fleet.bin_dir / "kubectl")], "karmada-py": [sys.executable, "-P", "-m", "karmada_py"]}
+    commands = {"kubectl": [str(fleet.bin_dir / "kubectl")], "karmada-py": list(KARMADA_PY)}
     for name, command in commands.items():
         write_private(folder.bin / name, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         (folder.bin / name).chmod(0o700)

@@ -9,6 +9,7 @@ from karmada_py.api import kinds, names, wire
 from karmada_py.api.conditions import is_true
 from karmada_py.api.objects import Json, Key, annotations_of, clone, dig, key_of, labels_of
 from karmada_py.api.selectors import ClusterIdentity
+from karmada_py.api.works import manifest_of
 from karmada_py.workloads import routing
 from karmada_py.workloads.interpreter import Interpreter
 from karmada_py.workloads.overriders import OverrideError
@@ -33,11 +34,6 @@ def work_key(reference: Json, cluster: str) -> Key:
     """`reference` has the template's `kind`, `name` and `namespace`."""
     name = names.work_name(reference["kind"], reference.get("namespace") or "", reference["name"])
     return Key(names.execution_namespace(cluster), name)
-
-
-def manifest_of(work: Json | None) -> Json | None:
-    manifests: list[Json] = dig(work, "spec", "workload", "manifests", default=[])
-    return manifests[0] if manifests else None
 
 
 def updated_work(existing: Json, wanted: Json) -> Json | None:

@@ -4,14 +4,12 @@ from karmada_py.api import pods
 from karmada_py.api.objects import Json, annotations_of, dig, labels_of
 from karmada_py.api.quantity import format_amounts
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
 
 def replica_requirements(template: Json) -> Json:
     spec = template.get("spec") or {}
     claim = {
         "nodeSelector": spec.get("nodeSelector"),
-        "hardNodeAffinity": dig(spec, "affinity", "nodeAffinity", _REQUIRED),
+        "hardNodeAffinity": dig(spec, "affinity", "nodeAffinity", pods.REQUIRED),
         "tolerations": spec.get("tolerations"),
     }
     requests = format_amounts(pods.pod_requests(spec))
@@ -27,7 +25,7 @@ def template_for(requirements: Json | None) -> Json:
         "containers": [{"name": "main", "resources": {"requests": dig(requirements, "resourceRequest", default={})}}],
         "nodeSelector": claim.get("nodeSelector"),
         "tolerations": claim.get("tolerations"),
-        "affinity": claim.get("hardNodeAffinity") and {"nodeAffinity": {_REQUIRED: claim["hardNodeAffinity"]}},
+        "affinity": claim.get("hardNodeAffinity") and {"nodeAffinity": {pods.REQUIRED: claim["hardNodeAffinity"]}},
     }
     return {"spec": _filled(spec)}
 

@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from karmada_py.api.selectors import (
     compile_cluster_affinity,
     compile_label_selector,
     compile_requirement,
+    parse_label_selector,
     untolerated_taint,
 )
 
@@ -65,3 +68,27 @@ def test_an_affinity_matches_when_all_its_parts_do(affinity, matches):
 def test_a_toleration_must_cover_key_value_and_effect(toleration, tolerated):
     taint = {"key": "gpu", "value": "a100", "effect": "NoSchedule"}
     assert (untolerated_taint([taint], [toleration]) is None) == tolerated
+
+
+@pytest.mark.parametrize(
+    ("text", "selected"),
+    [
+        ("", True),
+        ("app=web, tier==1", True),
+        ("app!=web", False),
+        ("other!=web", True),
+        ("app in (db, web),tier", True),
+        ("app notin (db,web)", False),
+        ("!other,tier>0", True),
+        ("!app", False),
+        ("app=", False),
+    ],
+)
+def test_a_typed_selector_means_what_it_does_to_kubectl(text, selected):
+    assert parse_label_selector(text)({"app": "web", "tier": "1"}) is selected
+
+
+@given(st.text() | st.text("a1=!,() in<"))
+def test_any_typed_selector_is_a_test_or_a_selector_error(text):
+    with contextlib.suppress(SelectorError):
+        assert parse_label_selector(text)({"a": "1"}) in (True, False)

@@ -1,7 +1,10 @@
 """Kinds that arrive as CRDs."""
 
+import pytest
+
 from karmada_py.api import kinds
-from tests.support.builders import EVEN, obj, only, policy, selector, template, weights
+from tests.support.builders import EVEN, obj, only, override, policy, selector, template, weights
+from tests.support.memory import memory_cap
 from tests.support.waiting import eventually
 
 HERE = only("member1")
@@ -46,6 +49,13 @@ def test_a_kind_installed_later_is_divided_by_its_scale_subresource(fleet, hub, 
     assert "Static weights ignore" in fleet.condition(pool, "FieldsIgnored")["message"]
 
 
+@pytest.fixture
+def capped_hub(fleet):
+    with memory_cap(fleet.local.hub.pid):
+        yield
+
+
+@pytest.mark.usefixtures("capped_hub")
 def test_a_template_that_is_too_deep_or_too_large_fails_alone_and_keeps_its_last_good_copy(fleet, hub, member, ns):
     deep, large, fine = (obj((f"{ns}.example.com/v1", "Blob"), name, ns, spec={}) for name in ("deep", "large", "fine"))
     install(fleet, definition(f"{ns}.example.com", "Blob"), deep)
@@ -110,3 +120,20 @@ def test_lua_scripts_interpret_a_kind_and_a_failing_one_deletes_nothing(fleet, h
     )
     eventually(lambda: "boom" in fleet.condition(farm, "FullyApplied")["message"])
     assert [each["spec"] for each in fleet.copies(farm).values()] == [{"workers": 10, "pinned": True}, {"workers": 10}]
+
+
+def test_a_status_that_is_too_large_for_the_hub_gets_a_condition(fleet, hub, member, ns):
+    blob = obj((f"{ns}.example.com/v1", "Blob"), "b", ns, spec={})
+    install(fleet, definition(f"{ns}.example.com", "Blob"), blob)
+    eventually(lambda: all(f"{ns}.example.com" in str(each["status"]) for each in hub.all(kinds.CLUSTER)))
+    padding = {"plaintext": [{"operator": "add", "path": "/spec/text", "value": "x" * 100_000}]}  # Twice in a Work.
+    hub.add(override(blob, padding), policy(blob, only("member1", "member3")))
+    eventually(lambda: fleet.applied(blob))
+    for name in ("member1", "member3"):  # Each fits in its Work, and the two do not fit in the binding.
+        fleet.members[name].edit(blob, "status", status={"text": "x" * 900_000})
+    eventually(lambda: "refused the members' statuses" in fleet.condition(blob, "FullyApplied")["message"])
+    member.edit(blob, "status", status={"text": "x" * 1_420_000})
+    eventually(lambda: "member1: the hub refused the copy's" in fleet.condition(blob, "FullyApplied")["message"])
+    member.edit(blob, "status", status={"text": "x"})
+    eventually(lambda: fleet.applied(blob))
+    hub.remove(blob)

@@ -8,8 +8,8 @@ import pytest
 from karmada_py.api import kinds
 from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import parse_time
+from karmada_py.hub.clusters.tainting import change_taints
 from karmada_py.hub.clusters.taints import edited
-from karmada_py.hub.inspect.taints import change_taints
 from karmada_py.kube import connect
 from karmada_py.placement.bindings import shares_of
 from karmada_py.runtime.informer import ObjectInformer

@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from karmada_py.fit import hami, report_format
 from karmada_py.fit.demand import demand_of
 from karmada_py.fit.mix import RequestMix
-from karmada_py.fit.packing import POLICIES, build_policy
+from karmada_py.fit.policies import POLICIES, build_policy
 from karmada_py.fit.report import group_nodes
 from karmada_py.fit.report_format import ReportError, decode_report, encode_report
 from karmada_py.fit.state import Claim
 from karmada_py.fit.survey import Surveyor
 from karmada_py.fit.table import NodeTable
 from tests.support.builders import node, pod, template
+from tests.support.memory import memory_cap
 from tests.support.strategies import asks, busy_states, states_of
 
 
@@ -90,9 +91,13 @@ def test_a_report_with_any_value_changed_is_refused_or_still_usable(states, data
     assert table.replicas(demand_of(template(cpu=1, memory="1Gi", gpus=1)), table.rows).min(initial=0) >= 0
 
 
-def test_a_report_that_expands_without_end_is_refused():
-    with pytest.raises(ReportError, match="too large"):
-        decode_report(packed(b" " * (report_format.MAX_EXPANDED_BYTES + 1)))
+@pytest.mark.parametrize(
+    ("piece", "mebibytes", "message"), [(b" ", 200, "too large"), (b"[],", 30, "values"), (b"{},", 5, "damaged")]
+)
+def test_a_report_that_expands_without_end_is_refused_under_a_memory_cap(piece, mebibytes, message):
+    spec = packed(b"[" + piece * (mebibytes * 2**20 // len(piece)) + b"0]")
+    with memory_cap(), pytest.raises(ReportError, match=message):
+        decode_report(spec)
 
 
 def test_a_report_of_format_1_stays_readable():

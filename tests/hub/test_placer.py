@@ -187,3 +187,10 @@ def test_readiness_changes_only_after_its_threshold():
     ):
         seen.append(ready := readiness.judge(passed=passed, reported=ready, now=now))
     assert seen == [True, True, True, True, True, False, False, True]
+
+
+def test_a_binding_that_breaks_the_placer_stays_where_it_is_and_says_so():
+    hub = started(DYNAMIC, {"clusterTolerations": [{"key": "drain", "operator": "Exists", "tolerationSeconds": 5}]})
+    hub.fleet.set_cluster(cluster("a", taints=[EVICT | {"timeAdded": "0000-01-01T00:00:00Z"}]))
+    assert hub.step() == [{"a": 2}]
+    assert (hub.placed.failure.reason, "ValueError" in hub.placed.failure.message) == ("SchedulerError", True)

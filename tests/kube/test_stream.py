@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from karmada_py.api.objects import MAX_DEPTH, clone, is_too_deep
 from karmada_py.errors import UnreachableError
 from karmada_py.kube.stream import MAX_EVENT_BYTES, EventSplitter
+from tests.support.memory import memory_cap
 
 events = st.lists(st.tuples(st.sampled_from(["ADDED", "DELETED"]), st.dictionaries(st.text(), st.text())), max_size=5)
 
@@ -40,6 +41,7 @@ def test_depth_is_counted_exactly(levels):
     assert is_too_deep(json.loads("[" * levels + "1" + "]" * levels)) == (levels > MAX_DEPTH)
 
 
-def test_a_line_with_no_end_is_refused():
-    with pytest.raises(UnreachableError, match="longer than"):
-        EventSplitter().feed(b"x" * (MAX_EVENT_BYTES + 1))
+def test_a_line_with_no_end_is_refused_under_a_memory_cap():
+    splitter, chunk = EventSplitter(), b"x" * 2**20
+    with memory_cap(), pytest.raises(UnreachableError, match=f"longer than {MAX_EVENT_BYTES}"):
+        list(map(splitter.feed, itertools.repeat(chunk)))

@@ -4,6 +4,7 @@ from karmada_py.api import kinds
 from karmada_py.api.objects import key_of
 from karmada_py.errors import InputError
 from karmada_py.placement.claims import Policies, with_claim
+from karmada_py.placement.extension import Rejection
 from karmada_py.placement.profile import Plugin, load_profile
 from tests.placement.world import World
 from tests.support.builders import AGGREGATED, DYNAMIC, cluster, deployment, obj, only, policy, selector
@@ -47,6 +48,9 @@ def test_the_score_divider_follows_scores_as_far_as_room_allows(tmp_path):
         {"score": lambda *_: 101},
         {"score": lambda *_: "high"},
         {"divide": lambda *_: {"a": 99}},
+        {"score": lambda *_: float("nan")},
+        {"filter": lambda *_: Rejection("No", ["unhashable"])},
+        {"filter": lambda *_: None, "cache_key": lambda *_: []},
     ],
 )
 def test_a_broken_plugin_fails_the_attempt_by_name_and_moves_nothing(methods):

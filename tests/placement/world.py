@@ -2,14 +2,15 @@
 
 from karmada_py.api.objects import key_of
 from karmada_py.fit.report_format import encode_report
-from karmada_py.member.capacity.census import Census
-from karmada_py.placement.bindings import binding_key, build_binding, with_completions
+from karmada_py.placement.bindings import binding_key, with_completions
 from karmada_py.placement.decision import apply_decision
+from karmada_py.placement.drafting import build_binding
 from karmada_py.placement.fleet import Fleet
 from karmada_py.placement.profile import load_profile
 from karmada_py.placement.scheduler import Scheduler
 from karmada_py.workloads.registry import Interpreters
 from tests.support.builders import cluster, policy
+from tests.support.reports import report_of
 
 
 class World:
@@ -26,7 +27,7 @@ class World:
                 self.report(name, size)
 
     def report(self, name, objects):
-        spec = encode_report(Census.of(objects).report(lambda _: True))
+        spec = encode_report(report_of(objects))
         return self.fleet.set_report({"metadata": {"name": name}, "spec": spec})
 
     def binding(self, template, *placements, **rules):

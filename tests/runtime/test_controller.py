@@ -24,7 +24,7 @@ def test_each_added_key_comes_out_once(added):
     for key, flow in added:
         queue.add(key, flow)
     assert sorted(drain(queue)) == sorted({key for key, _ in added})
-    assert queue.idle
+    assert not queue
 
 
 def test_a_key_added_while_it_is_worked_on_waits_for_that_to_end():

@@ -16,7 +16,7 @@ from tests.support.commands import KARMADA_PY, Kubectl, karmada_py
 from tests.support.planes import Api
 from tests.support.waiting import eventually
 
-_KINDS = {kind.kind: kind for kind in vars(kinds).values() if isinstance(kind, Kind)}
+_KINDS = {kind.kind: kind for kind in kinds.KNOWN}
 
 
 def path_of(obj, subresource=""):

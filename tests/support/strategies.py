@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from karmada_py.fit.demand import demand_of
 from karmada_py.fit.state import Claim
-from karmada_py.member.capacity.census import Census
 from tests.support.builders import PINNED, node, template, topology
+from tests.support.reports import report_of
 
 _TAGS = [
     {},
@@ -46,7 +46,7 @@ def machines(draw):
 
 
 def states_of(objects):
-    report = Census.of(objects).report(lambda _: True)
+    report = report_of(objects)
     return [state for state, count in zip(report.nodes, report.counts, strict=True) for _ in range(count)]
 
 

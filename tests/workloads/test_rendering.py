@@ -5,15 +5,18 @@ from hypothesis import strategies as st
 from karmada_py.api import kinds
 from karmada_py.api.objects import key_of
 from karmada_py.api.selectors import ClusterIdentity
-from karmada_py.placement.bindings import build_binding, dependencies_of
+from karmada_py.api.works import manifest_of
+from karmada_py.placement.bindings import dependencies_of
+from karmada_py.placement.drafting import build_binding
 from karmada_py.workloads.images import Image, edit_image
 from karmada_py.workloads.interpreter import InterpreterError
 from karmada_py.workloads.lua import call_script
 from karmada_py.workloads.overriders import OverrideError
 from karmada_py.workloads.overrides import Overrides
 from karmada_py.workloads.registry import Interpreters
-from karmada_py.workloads.render import Destination, Renderer, manifest_of
+from karmada_py.workloads.render import Destination, Renderer
 from tests.support.builders import deployment, job, obj, override, policy, template
+from tests.support.memory import memory_cap
 
 
 def bound(target, interpreters=None, **rules):
@@ -194,7 +197,7 @@ def test_multi_role_jobs_are_counted_by_role_and_are_indivisible(kind, spec, pod
     ],
 )
 def test_a_script_is_stopped_at_its_limits(body, message):
-    with pytest.raises(InterpreterError, match=message):
+    with memory_cap(), pytest.raises(InterpreterError, match=message):
         call_script(f"function Run() {body} end", "Run")
 
 

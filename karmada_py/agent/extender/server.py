@@ -7,12 +7,13 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import orjson
 from aiohttp import web
 
+from karmada_py.agent.extender.messages import binding_of, node_names, pod_of, read_request, victims_of
 from karmada_py.agent.node_scheduler.binder import Binder
 from karmada_py.agent.node_scheduler.feed import Feed
 from karmada_py.api import kinds
@@ -25,7 +26,7 @@ from karmada_py.nodes.groups import GroupSpec
 from karmada_py.nodes.model import Job, Queue, Status, Task
 from karmada_py.nodes.orders import Bind
 from karmada_py.nodes.plugins.scores import scaled
-from karmada_py.nodes.pods import Pod, parse_pod
+from karmada_py.nodes.pods import Pod
 from karmada_py.nodes.scheduler import Scheduler
 from karmada_py.nodes.statement import Statement
 
@@ -34,8 +35,6 @@ _MAX_SCORE = 10
 _LAG_SECONDS = 0.1
 _NOMINATED_LAG_SECONDS = 1.0
 _UNRESOLVABLE = ("GpuModel", "GpuSharingUnsupported", "Unsupported")
-
-T = TypeVar("T")
 
 
 class Extender:
@@ -60,19 +59,19 @@ class Extender:
             try:
                 if request.content_type != "application/json":
                     raise web.HTTPUnsupportedMediaType(text="send application/json\n")
-                body = _expect(orjson.loads(await request.read()), dict, "the request")
+                body = read_request(await request.read())
                 if not self.feed.synced:
                     raise web.HTTPServiceUnavailable(text="caches have not synced\n")
                 self._cluster.advance(time.time())
                 self._cluster.touched.clear()
                 return web.json_response(body=orjson.dumps(await answer(body)))
-            except (InputError, orjson.JSONDecodeError) as error:
+            except InputError as error:
                 return web.json_response({"Error": str(error)}, status=400)
 
         return handle
 
     async def _filter(self, body: Json) -> Json:
-        pod, names = _pod(body), _names(body)
+        pod, names = pod_of(body), node_names(body)
         # kube-scheduler retries a pod the moment that it sees room freed, and then not for minutes. If we have yet to
         # see the same event, a refusal would strand the pod.
         seconds = _NOMINATED_LAG_SECONDS if dig(body, "Pod", "status", "nominatedNodeName") else _LAG_SECONDS
@@ -99,7 +98,7 @@ class Extender:
         }
 
     async def _prioritize(self, body: Json) -> list[Json]:
-        pod, names = _pod(body), _names(body)
+        pod, names = pod_of(body), node_names(body)
         scores = dict.fromkeys(names, 0)
         if fitting := [name for name in names if not self._refusal(pod, name)]:
             plugins = self._scheduler.open_session().plugins
@@ -113,27 +112,16 @@ class Extender:
         return [{"Host": name, "Score": score} for name, score in scores.items()]
 
     async def _preempt(self, body: Json) -> Json:
-        pod, kept = _pod(body), {}
-        offered = body.get("NodeNameToMetaVictims") or body.get("NodeNameToVictims") or {}
-        for name, victims in _expect(offered, dict, "the victims").items():
-            pods = _expect(_expect(victims, dict, "a node's victims").get("Pods") or [], list, "Pods")
-            uids = [
-                _expect(
-                    _expect(each, dict, "a victim").get("UID") or dig(each, "metadata", "uid"), str, "a victim's UID"
-                )
-                for each in pods
-            ]
-            if not self._refusal(pod, name, without=uids):
-                kept[name] = {
-                    "Pods": [{"UID": uid} for uid in uids],
-                    "NumPDBViolations": victims.get("NumPDBViolations") or 0,
-                }
+        pod = pod_of(body)
+        kept = {
+            name: {"Pods": [{"UID": uid} for uid in victims.uids], "NumPDBViolations": victims.budget_violations}
+            for name, victims in victims_of(body).items()
+            if not self._refusal(pod, name, without=victims.uids)
+        }
         return {"NodeNameToMetaVictims": kept}
 
     async def _bind(self, body: Json) -> Json:
-        name, namespace, uid, node = (
-            _expect(body.get(field), str, field) for field in ("PodName", "PodNamespace", "PodUID", "Node")
-        )
+        name, namespace, uid, node = binding_of(body)
         try:
             if uid not in self._cluster.tasks and (pod := await self._client.get(kinds.POD, name, namespace)):
                 self.feed.informers[kinds.POD].observe(pod)
@@ -182,25 +170,3 @@ class Extender:
             else Refusal("NodeNotReady", "the node is not ready")
         )
         return claim if isinstance(claim, Refusal) else None
-
-
-def _expect(value: object, type_: type[T], what: str) -> T:
-    if not isinstance(value, type_):
-        raise InputError(
-            f"{what} must be {'an object' if type_ is dict else 'a list' if type_ is list else 'a string'}"
-        )
-    return value
-
-
-def _pod(body: Json) -> Pod:
-    try:
-        return parse_pod(_expect(body.get("Pod"), dict, "Pod"), ours=True)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"Pod is not a valid pod: {type(error).__name__}: {error}") from None
-
-
-def _names(body: Json) -> list[str]:
-    if body.get("NodeNames") is not None:
-        return [_expect(name, str, "each of NodeNames") for name in _expect(body["NodeNames"], list, "NodeNames")]
-    nodes = _expect(dig(body, "Nodes", "items"), list, "NodeNames or Nodes.items")
-    return [_expect(dig(node, "metadata", "name"), str, "a node's name") for node in nodes]

@@ -1,6 +1,5 @@
 """A member cluster, and the report of its nodes' free room."""
 
-import re
 from typing import Literal
 
 from pydantic import Field
@@ -8,9 +7,7 @@ from pydantic import Field
 from karmada_py.api import kinds, wire
 from karmada_py.api.models.base import Column, Count, Name, Part, Quantity, Resource, Rule, condition_column
 from karmada_py.api.models.core import Condition, Taint
-
-MAX_CLUSTER_NAME_LENGTH = 48
-_DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+from karmada_py.api.names import DNS_LABEL, MAX_CLUSTER_NAME_LENGTH, is_cluster_name
 
 
 class SecretReference(Part):
@@ -188,10 +185,8 @@ class Cluster(Resource):
     rules = (
         Rule(
             f"a cluster's name must be a DNS label of at most {MAX_CLUSTER_NAME_LENGTH} characters",
-            f"size(self.metadata.name) <= {MAX_CLUSTER_NAME_LENGTH} && self.metadata.name.matches('{_DNS_LABEL}')",
-            lambda self: (
-                len(self.metadata.name) <= MAX_CLUSTER_NAME_LENGTH and re.fullmatch(_DNS_LABEL, self.metadata.name)
-            ),
+            f"size(self.metadata.name) <= {MAX_CLUSTER_NAME_LENGTH} && self.metadata.name.matches('{DNS_LABEL}')",
+            lambda self: is_cluster_name(self.metadata.name),
         ),
     )
 

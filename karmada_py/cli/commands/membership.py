@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from karmada_py.api import wire
 from karmada_py.cli import options, output
 from karmada_py.cli.options import ClusterArgument, MemberContextOption, MemberKubeconfigOption
 from karmada_py.errors import InputError
@@ -94,7 +95,7 @@ def register(
     ] = "",
     days: Annotated[
         float, typer.Option("--token-days", help="How long a token lasts. The agent renews it at half that.")
-    ] = 30,
+    ] = wire.AGENT_TOKEN_DAYS,
     revoke: Annotated[bool, typer.Option("--revoke", help="End every token issued earlier.")] = False,
     kubeconfig: options.KubeconfigOption = None,
     context: options.ContextOption = None,
@@ -103,7 +104,7 @@ def register(
     import yaml
 
     from karmada_py.hub.registration.register import register as register_member
-    from karmada_py.sandbox.folder import write_private
+    from karmada_py.runtime.files import write_private
 
     details, seconds = _details(name, provider, region, zones, labels), int(days * 86_400)
     config = options.on_hub(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from karmada_py.api import wire
 from karmada_py.cli import options
 
 commands = typer.Typer()
@@ -17,7 +18,9 @@ ConfigOption = Annotated[
 @commands.command()
 def node_scheduler(
     config: ConfigOption = None,
-    scheduler_name: Annotated[str, typer.Option(help="Place the pods whose schedulerName is this.")] = "karmada-py",
+    scheduler_name: Annotated[
+        str, typer.Option(help="Place the pods whose schedulerName is this.")
+    ] = wire.NODE_SCHEDULER_NAME,
     install_crds: Annotated[
         bool, typer.Option("--install-crds", help="First install those of its CRDs that are missing.")
     ] = False,

@@ -4,20 +4,22 @@ import contextlib
 import time
 
 from karmada_py.api import kinds, wire
+from karmada_py.api.building import system_namespace
 from karmada_py.api.conditions import condition, find_condition, with_condition
 from karmada_py.api.names import cluster_of_namespace, execution_namespace
 from karmada_py.api.objects import Json, Key, dig, is_deleting, key_of
 from karmada_py.api.selectors import format_taint
+from karmada_py.api.works import describe_work, is_standing
 from karmada_py.hub.clusters import departure
 from karmada_py.hub.clusters.silence import SilenceWatch
 from karmada_py.hub.clusters.taints import taints_of, wanted_taints
 from karmada_py.hub.context import HubContext
-from karmada_py.hub.registration.records import PULL, execution_namespace_object
 from karmada_py.kube import ConflictError
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import ObjectInformer, wait_synced
 from karmada_py.runtime.process import run_together
 
+_LISTED = 20
 _BATCH_SECONDS = 0.2  # A departure deletes Works by the thousand, and each pass reads all that are left.
 _PATIENCE_SECONDS = 5.0  # How long a deletion may take before we say what holds it up.
 
@@ -75,7 +77,7 @@ class ClusterLifecycle:
         return min(filter(None, (silence_ends_in, depart_again_in)), default=None)
 
     async def _ensure_namespace(self, cluster: Json) -> None:
-        namespace = execution_namespace_object(cluster["metadata"]["name"])
+        namespace = system_namespace(execution_namespace(cluster["metadata"]["name"]))
         if key_of(namespace) in self._state.namespaces:
             return
         with contextlib.suppress(ConflictError):
@@ -85,7 +87,10 @@ class ClusterLifecycle:
     async def _judge_silence(self, cluster: Json) -> tuple[Json, float | None]:
         """Turns Ready to Unknown for an agent that has stopped. Returns the Cluster, and when to look again."""
         name = cluster["metadata"]["name"]
-        if cluster["spec"].get("syncMode") != PULL or dig(find_condition(cluster, wire.READY), "status") == "Unknown":
+        if (
+            cluster["spec"].get("syncMode") != wire.PULL
+            or dig(find_condition(cluster, wire.READY), "status") == "Unknown"
+        ):
             self._silence.forget(name)  # A returning agent may write Ready before its Lease.
             return cluster, None
         namespace = execution_namespace(name)
@@ -123,11 +128,7 @@ class ClusterLifecycle:
 
     async def _patch(self, cluster: Json, patch: Json, *, subresource: str = "") -> Json:
         """Lists are replaced whole, so the write is conditional: a concurrent edit makes us start again from it."""
-        metadata = {**patch.get("metadata", {}), "resourceVersion": cluster["metadata"]["resourceVersion"]}
-        name = cluster["metadata"]["name"]
-        written = await self._client.patch(
-            kinds.CLUSTER, name, "", patch | {"metadata": metadata}, subresource=subresource
-        )
+        written = await self._client.amend(kinds.CLUSTER, cluster, patch, subresource=subresource)
         self._state.clusters.observe(written)
         return written
 
@@ -144,7 +145,7 @@ class ClusterLifecycle:
             return _PATIENCE_SECONDS - waited
         if name not in self._explained:
             self._explained.add(name)
-            held = departure.summarize([work for work in works if not departure.is_standing(work)] or works)
+            held = _summarize([work for work in works if not is_standing(work)] or works)
             message = f"The Cluster stays until these have left it (see `karmada-py unjoin {name}`): {held}."
             self._events.warning(cluster, "DeletionBlocked", message)
         return None
@@ -162,6 +163,11 @@ class ClusterLifecycle:
     def _works_of(self, cluster: str) -> list[Json]:
         namespace, works = execution_namespace(cluster), self._state.works
         return [work for key in works.keys() if key.namespace == namespace and (work := works.get(key))]  # noqa: SIM118
+
+
+def _summarize(works: list[Json]) -> str:
+    names = sorted(map(describe_work, works))
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
 
 
 def _heartbeat(lease: Json) -> Json | None:

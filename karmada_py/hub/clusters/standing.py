@@ -4,21 +4,22 @@ import contextlib
 from collections.abc import Callable, Mapping
 
 from karmada_py.api import kinds, names, wire
+from karmada_py.api.building import new_object
 from karmada_py.api.kinds import Kind
-from karmada_py.api.objects import Json, Key, dig, is_deleting, key_of, labels_of
+from karmada_py.api.objects import Json, Key, is_deleting, key_of, labels_of
 from karmada_py.api.quantity import format_amount
-from karmada_py.errors import KarmadaError
-from karmada_py.hub.clusters.departure import delete_works, is_standing
+from karmada_py.api.works import is_standing, manifest_of, manifest_statuses
+from karmada_py.errors import InputError, KarmadaError
 from karmada_py.hub.context import HubContext
-from karmada_py.hub.registration.records import new_object
 from karmada_py.hub.twins import Twins
+from karmada_py.kube import InvalidError
 from karmada_py.placement.fleet import Change
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import Handler, wait_synced
 from karmada_py.runtime.process import run_together
 from karmada_py.workloads.overrides import Overrides
 from karmada_py.workloads.registry import Interpreters
-from karmada_py.workloads.render import Destination, Renderer, manifest_of, updated_work
+from karmada_py.workloads.render import Destination, Renderer, updated_work
 
 _NAMESPACE, _QUOTA = kinds.NAMESPACE, kinds.FEDERATED_RESOURCE_QUOTA
 _USAGE_SECONDS = 0.5
@@ -34,6 +35,8 @@ class StandingWorks:
     def __init__(self, context: HubContext) -> None:
         self._client = context.client
         self._state = context.state
+        self._events = context.events
+        self._told: dict[str, str] = {}
         self._policies = Twins(context.client, kinds.OVERRIDE_POLICY, kinds.CLUSTER_OVERRIDE_POLICY)
         self._renderer = Renderer(Interpreters(), Overrides())
         self._controller = Controller[tuple[Kind, Key]]("standing-works", self._reconcile)
@@ -83,11 +86,11 @@ class StandingWorks:
         works = [work for each in self._state.works_by[kind.kind, key] if (work := self._state.works.get(each))]
         if source is None:
             if not all(map(is_deleting, works)) and await self._client.get(kind, key.name, key.namespace) is None:
-                await delete_works(self._client, works)
+                await self._client.delete_each(kinds.WORK, works)
         elif kind == _QUOTA:
             await self._sync_quota(source, works)
         elif is_propagated(source) and not is_deleting(source):
-            await self._send(dict.fromkeys(self._state.fleet.clusters, source), kind)
+            await self._send(source, dict.fromkeys(self._state.fleet.clusters, source))
 
     async def _sync_quota(self, quota: Json, works: list[Json]) -> None:
         key, spec = key_of(quota), quota["spec"]
@@ -96,8 +99,10 @@ class StandingWorks:
             for each in spec.get("staticAssignments") or ()
         }
         by_cluster = {names.cluster_of_namespace(key_of(work).namespace) or "": work for work in works}
-        await delete_works(self._client, [work for cluster, work in by_cluster.items() if cluster not in parts])
-        await self._send(parts, _QUOTA)
+        await self._client.delete_each(
+            kinds.WORK, [work for cluster, work in by_cluster.items() if cluster not in parts]
+        )
+        await self._send(quota, parts)
         used = self._state.fleet.quota_used(key.namespace)
         status = {
             "overall": spec["overall"],
@@ -109,7 +114,7 @@ class StandingWorks:
                 **{field: entry["status"][field] for field in ("hard", "used") if field in entry["status"]},
             }
             for cluster in sorted(parts)
-            for entry in dig(by_cluster.get(cluster), "status", "manifestStatuses", default=())
+            for entry in manifest_statuses(by_cluster.get(cluster))
             if entry.get("status")
         ]:
             status["aggregatedStatus"] = reports
@@ -118,18 +123,31 @@ class StandingWorks:
                 await self._client.update(_QUOTA, {**quota, "status": status}, subresource="status")
             )
 
-    async def _send(self, objects: Mapping[str, Json], stems_from: Kind) -> None:
+    async def _send(self, source: Json, objects: Mapping[str, Json]) -> None:
         failure: KarmadaError | None = None
+        problems = []
         for name, obj in objects.items():
             if (view := self._state.fleet.clusters.get(name)) is None or view.deleting:
                 continue
             try:
-                wanted = self._renderer.standing_work(obj, Destination(view.identity), stems_from=stems_from.kind)
+                wanted = self._renderer.standing_work(obj, Destination(view.identity), stems_from=source["kind"])
                 if (existing := self._state.works.get(key_of(wanted))) is None:
                     self._state.works.observe(await self._client.create(kinds.WORK, wanted))
                 elif is_standing(existing) and not is_deleting(existing) and (update := updated_work(existing, wanted)):
                     self._state.works.observe(await self._client.update(kinds.WORK, update))
             except KarmadaError as error:  # The other clusters still get theirs.
                 failure = error
+                if isinstance(error, InputError | InvalidError):
+                    problems.append(f"{name}: {error}")
+        self._tell(source, "; ".join(problems))
         if failure:
             raise failure
+
+    def _tell(self, source: Json, problem: str) -> None:
+        """With no binding to carry a condition, an event has to do."""
+        uid = source["metadata"]["uid"]
+        if problem and problem != self._told.get(uid):
+            self._events.warning(source, "SyncWorkFailed", problem)
+        self._told.pop(uid, None)
+        if problem:
+            self._told[uid] = problem

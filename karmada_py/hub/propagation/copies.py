@@ -1,10 +1,13 @@
 """What the hub knows of a workload's copy in one member, read from its Work."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from karmada_py.api import wire
-from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import Json, dig, is_deleting
+from karmada_py.api.works import current_answer, manifest_statuses
+from karmada_py.placement.bindings import has_ended, targets_of
+from karmada_py.placement.clusters import ClusterView
 
 # The status fields by which kinds count what is serving. A member that is silent cannot vouch for them.
 _SERVING_COUNTS = ("readyReplicas", "availableReplicas", "numberReady", "numberAvailable", "ready")
@@ -28,9 +31,26 @@ class Copy(NamedTuple):
         return self.health == wire.UNHEALTHY and not any(dig(self.status, count) for count in _SERVING_COUNTS)
 
 
-def read_copy(work: Json | None, *, reachable: bool, failure: str = "") -> Copy:
+def read_copies(
+    binding: Json, works: Mapping[str, Json], clusters: Mapping[str, ClusterView], failures: Mapping[str, str]
+) -> dict[str, Copy]:
+    """For each target, and each other cluster that has a Work."""
+    copies = {
+        name: _read_copy(
+            works.get(name), reachable=name in clusters and clusters[name].ready, failure=failures.get(name, "")
+        )
+        for name in {*targets_of(binding), *works}
+    }
+    for entry in dig(binding, "status", "aggregatedStatus", default=()):
+        name = entry["clusterName"]  # A finished part still counts after its cluster has left.
+        if name in copies and not copies[name].applied and has_ended(binding["spec"]["resource"], entry.get("status")):
+            copies[name] = Copy(applied=True, health=entry.get("health", wire.UNKNOWN), status=entry["status"])
+    return copies
+
+
+def _read_copy(work: Json | None, *, reachable: bool, failure: str) -> Copy:
     """`failure` is why the Work could not be brought up to date, in which case it describes an older copy."""
-    manifest_status: Json = (dig(work, "status", "manifestStatuses") or [{}])[0]
+    manifest_status = next(iter(manifest_statuses(work)), {})
     status = manifest_status.get("status")
     if status and not reachable:
         status = {field: value for field, value in status.items() if field not in _SERVING_COUNTS}
@@ -40,8 +60,7 @@ def read_copy(work: Json | None, *, reachable: bool, failure: str = "") -> Copy:
         return Copy(message="waiting for an earlier copy to be removed")
     if dig(work, "spec", "suspendDispatching"):
         return Copy(message="dispatch is suspended", status=status)
-    answer = find_condition(work, wire.APPLIED)
-    if answer is None or answer.get("observedGeneration") != work["metadata"]["generation"]:
+    if (answer := current_answer(work)) is None:
         waiting = "waiting for the member" if reachable else "the cluster is not ready"
         return Copy(awaited=reachable, message=waiting, status=status)
     if answer["status"] != "True":

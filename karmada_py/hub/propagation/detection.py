@@ -6,15 +6,15 @@ from typing import NamedTuple
 from karmada_py.api import kinds, wire
 from karmada_py.api.names import depended_by_label
 from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, is_deleting, key_of, labels_of
-from karmada_py.errors import InputError, KarmadaError
-from karmada_py.hub.propagation.eviction import tasks_of
+from karmada_py.api.works import manifest_of
+from karmada_py.errors import InputError, explain_failure
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import UNREADABLE
 from karmada_py.hub.state import HubState
-from karmada_py.placement.bindings import bare_binding, binding_key, build_binding, shares_of, with_annotation
+from karmada_py.placement.bindings import binding_key, shares_of, tasks_of, with_annotation
 from karmada_py.placement.claims import claim_of, is_lazy, template_digest, with_claim
+from karmada_py.placement.drafting import bare_binding, build_binding
 from karmada_py.workloads.registry import interpreting
-from karmada_py.workloads.render import manifest_of
 
 
 class Draft(NamedTuple):
@@ -44,9 +44,9 @@ class Detector:
                 raise InputError(template[UNREADABLE])
             previous = stored or self._recovered(template, works)
             binding, frozen = self._binding(template, policy, previous, is_new=stored is None, is_needed=bool(parents))
-        except KarmadaError as error:
-            return frozen_draft(claimed, policy, stored, str(error))
-        return Draft(claimed, policy, _required_by(binding, parents), frozen)
+            return Draft(claimed, policy, _required_by(binding, parents), frozen)
+        except Exception as error:
+            return frozen_draft(claimed, policy, stored, explain_failure(error))
 
     def _binding(
         self, template: Json, policy: Json | None, previous: Json | None, *, is_new: bool, is_needed: bool
@@ -78,7 +78,7 @@ class Detector:
             binding["spec"]["clusters"] = [
                 {"name": name} | ({"replicas": n} if n else {}) for name, n in counts.items()
             ]
-        if (template["apiVersion"], template["kind"]) == kinds.JOB[:2] and dig(template, "spec", "completions"):
+        if kinds.JOB.matches(template) and dig(template, "spec", "completions"):
             parts = {cluster: dig(manifest, "spec", "completions") for cluster, manifest in copies.items()}
             return with_annotation(binding, wire.JOB_COMPLETIONS, canonical_json(parts))
         return binding

@@ -12,7 +12,7 @@ from karmada_py.api import wire
 from karmada_py.api.objects import Json, dig, format_time, parse_time
 from karmada_py.api.selectors import format_taint, tolerates
 from karmada_py.hub.propagation.copies import Copy
-from karmada_py.placement.bindings import shares_of
+from karmada_py.placement.bindings import shares_of, tasks_of
 from karmada_py.placement.clusters import ClusterView
 
 TAINT_MANAGER = "TaintManager"
@@ -38,10 +38,6 @@ class Eviction(NamedTuple):
     def unconditional(self) -> bool:
         """Whether the user asked for the copy to go even with no replacement."""
         return _purge_mode(self.rules) == _DIRECTLY or self.rules.get("gracePeriodSeconds") is not None
-
-
-def tasks_of(binding: Json) -> list[Json]:
-    return list(binding["spec"].get("gracefulEvictionTasks") or ())
 
 
 def with_tasks(binding: Json, tasks: Iterable[Json]) -> Json:

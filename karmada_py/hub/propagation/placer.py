@@ -14,13 +14,12 @@ from karmada_py.api.objects import Json, Key, dig, key_of
 from karmada_py.hub.propagation import eviction, metrics, stuck
 from karmada_py.hub.propagation.brake import EvictionPace, most_look_dead
 from karmada_py.hub.propagation.copies import Copy
-from karmada_py.hub.propagation.eviction import Eviction, tasks_of, with_tasks
+from karmada_py.hub.propagation.eviction import Eviction, with_tasks
 from karmada_py.hub.propagation.preservation import preserved_state
 from karmada_py.hub.settings import HubSettings
-from karmada_py.placement.bindings import shares_of
-from karmada_py.placement.decision import Decision, apply_decision
+from karmada_py.placement.bindings import has_ended, shares_of, tasks_of
+from karmada_py.placement.decision import Decision, apply_decision, failed_decision
 from karmada_py.placement.fleet import Fleet
-from karmada_py.placement.request import has_ended
 from karmada_py.placement.scheduler import Scheduler
 
 _PAUSED_RECHECK_SECONDS = 2.0
@@ -57,6 +56,13 @@ class Placer:
         self._unhealthy_since.pop(key, None)
 
     def place(self, binding: Json, copies: Mapping[str, Copy], now: float) -> Placed:
+        """Never raises: a binding that cannot be understood stays where it is, and says why."""
+        try:
+            return self._place(binding, copies, now)
+        except Exception as error:
+            return Placed(binding, failed_decision(binding, error))
+
+    def _place(self, binding: Json, copies: Mapping[str, Copy], now: float) -> Placed:
         spec = binding["spec"]
         if "placement" not in spec:
             return Placed(binding)

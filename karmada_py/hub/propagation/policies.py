@@ -1,6 +1,5 @@
 """A policy's own object: its permanent id, its finalizer, and a status that says what it has matched."""
 
-import contextlib
 import time
 
 from karmada_py.api import wire
@@ -10,7 +9,6 @@ from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.summary import ignored_fields
 from karmada_py.hub.propagation.templates import TemplateType
-from karmada_py.kube import NotFoundError
 from karmada_py.placement.claims import policy_id
 from karmada_py.runtime.controller import Controller
 from karmada_py.workloads.selection import selectors_of
@@ -52,20 +50,17 @@ class PolicyKeeper:
         finalizers = policy["metadata"].get("finalizers", [])
         if is_deleting(policy):
             # Claims that are not cached yet lose their marks when they are.
-            if marks.finalizer in finalizers and not templates.count_claimed(key):
-                with contextlib.suppress(NotFoundError):
-                    await self._patch(
-                        key, policy, {"finalizers": [each for each in finalizers if each != marks.finalizer]}
-                    )
+            if not templates.count_claimed(key):
+                await self._client.remove_finalizer(marks.kind, policy, marks.finalizer)
             return
         if marks.finalizer not in finalizers or marks.id_label not in labels_of(policy):
             metadata = {
                 "labels": {marks.id_label: policy_id(policy)},
                 "finalizers": list({*finalizers, marks.finalizer}),
             }
-            self._stored.observe(await self._patch(key, policy, metadata))
+            self._stored.observe(await self._client.amend(marks.kind, policy, {"metadata": metadata}))
             return
-        types = sorted({TemplateType(*selector[:2]) for selector in selectors_of(policy)})
+        types = sorted({TemplateType.of(selector) for selector in selectors_of(policy)})
         if all(map(templates.knows, types)) and (status := self._status(key, policy, types)) != policy.get("status"):
             self._stored.observe(
                 await self._client.update(marks.kind, {**policy, "status": status}, subresource="status")
@@ -93,7 +88,3 @@ class PolicyKeeper:
             "matched": templates.count_claimed(key),
             "conditions": stamp(conditions, dig(policy, "status", "conditions"), time.time()),
         }
-
-    async def _patch(self, key: Key, policy: Json, metadata: Json) -> Json:
-        patch = {"metadata": {"resourceVersion": policy["metadata"]["resourceVersion"], **metadata}}
-        return await self._client.patch(self._stored.kind(key), key.name, key.namespace, patch)

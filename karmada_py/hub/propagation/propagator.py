@@ -6,26 +6,25 @@ import math
 import time
 from collections.abc import Mapping
 
-from karmada_py.api import wire
+from karmada_py.api import kinds, wire
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of, labels_of
+from karmada_py.api.works import manifest_of
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import eviction, metrics, removal
-from karmada_py.hub.propagation.copies import Copy, read_copy
+from karmada_py.hub.propagation.binding_writer import BindingWriter
+from karmada_py.hub.propagation.copies import Copy, read_copies
 from karmada_py.hub.propagation.detection import Detector, Draft, frozen_draft
 from karmada_py.hub.propagation.placer import Placed, Placer
 from karmada_py.hub.propagation.reporter import Reporter
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import TemplateRef
-from karmada_py.hub.propagation.works import WorkWriter, targets_of
-from karmada_py.kube import ApiError, ConflictError, InvalidError, NotFoundError
-from karmada_py.placement.bindings import shares_of, with_completions
-from karmada_py.placement.claims import CLAIM_ANNOTATIONS, CLAIM_LABELS
+from karmada_py.hub.propagation.works import WorkWriter
+from karmada_py.kube import InvalidError
+from karmada_py.placement.bindings import priority_of, shares_of, targets_of, tasks_of, with_completions
 from karmada_py.placement.fleet import Change
-from karmada_py.placement.request import has_ended, priority_of
 from karmada_py.placement.scheduler import Scheduler
 from karmada_py.placement.waiting import WaitingQueue
 from karmada_py.runtime.controller import Controller
-from karmada_py.workloads.render import manifest_of
 
 _WORKERS = 12
 _RETRY_FAILURES_SECONDS = 30.0
@@ -44,11 +43,12 @@ class Propagator:
         self._works = WorkWriter(context, sources)
         self._reporter = Reporter(context, sources, like_karmada=scheduler.like_karmada)
         self._woken: set[Key] = set()
-        self._assumed: dict[Key, Placed | None] = {}  # Charged and not yet stored; with the decision, if it is waiting.
+        self._bindings = BindingWriter(context, sources.templates, self._reporter)
 
     async def run(self) -> None:
         with contextlib.ExitStack() as stack:
-            stack.callback(self._drop_assumptions)
+            stack.callback(self._bindings.restore_all)
+            stack.callback(self._woken.clear)
             stack.callback(self._state.on_fleet_change(self._wake))
             unplaced = [each for _, each in self._state.bindings.items() if not _is_placed(each)]
             for binding in sorted(
@@ -76,17 +76,17 @@ class Propagator:
         now, started = time.time(), time.monotonic()
         draft = self._detector.draft(template, stored and self._reporter.with_latest_status(stored), works)
         if draft.binding is None:
-            await self._claim(template, draft)
+            await self._bindings.claim(template, draft)
             return None
         placed = self._place(key, draft, draft.binding, works, now)
 
         # 2. Write the claim and the binding, and then the Works.
         try:
-            template, binding = await self._store(template, draft, stored, placed)
+            template, binding = await self._bindings.store(template, draft, stored, placed, now)
         except InvalidError as error:
             draft = frozen_draft(draft.template, draft.policy, stored, f"The hub refused its binding: {error}")
-            template, binding = await self._store(template, draft, stored, placed := Placed(draft.binding or {}))
-        self._reporter.remember(binding, placed, now)
+            placed = Placed(draft.binding or {})
+            template, binding = await self._bindings.store(template, draft, stored, placed, now)
         if placed.decision and placed.decision.trigger:
             metrics.count_attempt(placed.decision, time.monotonic() - started)
         failures = await self._works.sync(draft, template, binding, works)
@@ -99,7 +99,7 @@ class Propagator:
         due = min(placed.due, await self._reporter.report(draft, template, binding, placed, current, now) or math.inf)
         due = min(
             due,
-            *map(eviction.purge_time, eviction.tasks_of(binding)),
+            *map(eviction.purge_time, tasks_of(binding)),
             now + _RETRY_FAILURES_SECONDS if failures else math.inf,
         )
         return None if due == math.inf else max(due - time.time(), 0.01)
@@ -117,13 +117,13 @@ class Propagator:
         return next(iter([*map(TemplateRef.of, manifests), *claimed, *refs]), None)
 
     def _place(self, key: Key, draft: Draft, binding: Json, works: Mapping[str, Json], now: float) -> Placed:
-        ahead = self._assumed.get(key)
+        ahead = self._bindings.awaiting_turn(key)
         if draft.frozen:
             placed = Placed(binding)
         elif ahead and _basis(ahead.binding) == _basis(binding):
             placed = ahead
         else:
-            self._restore(key)
+            self._bindings.restore(key)
             placed = self.placer.place(binding, self._copies(binding, works, {}), now)
         if placed.decision and placed.decision.scheduled and placed.decision.trigger:
             placed.binding = with_completions(placed.binding, draft.template)
@@ -133,82 +133,11 @@ class Propagator:
             self.waiting.forget(key)
         return placed
 
-    async def _store(self, template: Json, draft: Draft, stored: Json | None, placed: Placed) -> tuple[Json, Json]:
-        if stored and _essence(stored) == _essence(placed.binding):
-            self._restore(key_of(stored))
-            return await self._claim(template, draft), stored
-        self._assumed[key_of(placed.binding)] = None
-        self._state.assume(key_of(placed.binding), placed.binding)
-        claimed, binding = await asyncio.gather(
-            self._claim(template, draft), self._write_binding(placed.binding), return_exceptions=True
-        )
-        if isinstance(binding, BaseException):
-            raise binding
-        if isinstance(claimed, BaseException):
-            self._reporter.remember(binding, placed, time.time())
-            raise claimed
-        return claimed, binding
-
-    async def _write_binding(self, binding: Json) -> Json:
-        key, client = key_of(binding), self._context.client
-        write = client.update if "resourceVersion" in binding["metadata"] else client.create
-        try:
-            written = await write(self._state.bindings.kind(key), binding)
-        except ApiError as error:
-            if error.code < 500:  # After any other failure the write may have happened, so the charge stays.
-                self._restore(key)
-            raise
-        self._state.bindings.observe(written)
-        self._restore(key)
-        return written
-
-    async def _claim(self, template: Json, draft: Draft) -> Json:
-        changes = {
-            field: {
-                name: read(draft.template).get(name)
-                for name in names
-                if read(template).get(name) != read(draft.template).get(name)
-            }
-            for field, read, names in (
-                ("labels", labels_of, CLAIM_LABELS),
-                ("annotations", annotations_of, CLAIM_ANNOTATIONS),
-            )
-        }
-        if not any(changes.values()):
-            return template
-        result = "error"
-        try:
-            patched = await self._templates.patch(
-                template, {"metadata": {"resourceVersion": template["metadata"]["resourceVersion"], **changes}}
-            )
-            result = "success"
-        except NotFoundError as error:
-            raise ConflictError(error.code, error.reason, "the template has just been deleted") from None
-        except InvalidError:
-            return draft.template  # It has no room for the marks. Its binding remembers the claim.
-        finally:
-            metrics.POLICY_APPLY_ATTEMPTS.labels(result).inc()
-        return patched
-
     def _copies(self, binding: Json, works: Mapping[str, Json], failures: Mapping[str, str]) -> dict[str, Copy]:
-        """For each target, and each other cluster that has a Work."""
-        clusters, copies = self._state.fleet.clusters, {}
-        for name in {*targets_of(binding), *works}:
-            copies[name] = read_copy(
-                works.get(name), reachable=name in clusters and clusters[name].ready, failure=failures.get(name, "")
-            )
-        for entry in dig(binding, "status", "aggregatedStatus", default=()):
-            name = entry["clusterName"]  # A finished part still counts after its cluster has left.
-            if (
-                name in copies
-                and not copies[name].applied
-                and has_ended(binding["spec"]["resource"], entry.get("status"))
-            ):
-                copies[name] = Copy(applied=True, health=entry.get("health", wire.UNKNOWN), status=entry["status"])
-        return copies
+        return read_copies(binding, works, self._state.fleet.clusters, failures)
 
     async def _finish_evictions(self, binding: Json, placed: Placed, copies: Mapping[str, Copy], now: float) -> bool:
-        if not (tasks := eviction.tasks_of(binding)):
+        if not (tasks := tasks_of(binding)):
             return False
         shares, replicas = shares_of(binding), binding["spec"].get("replicas") or 0
         complete = sum(shares.values()) >= replicas and not (placed.decision and not placed.decision.scheduled)
@@ -220,8 +149,9 @@ class Propagator:
             return False
         key, targets = key_of(binding), targets_of(binding)
         works = self._works.of_binding(key)
-        await self._works.delete(
-            [works[name] for task in finished if (name := task["fromCluster"]) in works and name not in targets]
+        await self._context.client.delete_each(
+            kinds.WORK,
+            [works[name] for task in finished if (name := task["fromCluster"]) in works and name not in targets],
         )
         remaining = eviction.with_tasks(binding, [task for task in tasks if task not in finished])
         self._state.bindings.observe(await self._context.client.update(self._state.bindings.kind(key), remaining))
@@ -235,39 +165,24 @@ class Propagator:
 
     def _serve_woken(self) -> None:
         """Freed room is given out here and now, by priority, however long the writes then have to queue."""
-        woken, self._woken = self._woken, set()
-        for key in self.waiting.in_turn(woken):
+        in_turn = self.waiting.in_turn(self._woken)
+        self._woken.clear()
+        for key in in_turn:
             self._decide_ahead(key)
 
     def _decide_ahead(self, key: Key) -> None:
-        if key in self._assumed or (stored := self._state.bindings.get(key)) is None or is_deleting(stored):
+        if self._bindings.is_assumed(key) or (stored := self._state.bindings.get(key)) is None or is_deleting(stored):
             return
         binding = self._reporter.with_latest_status(stored)
-        try:
-            placed = self.placer.place(binding, self._copies(binding, self._works.of_binding(key), {}), time.time())
-        except Exception:  # The reconciler will meet the same fault, log it and back off, for this binding alone.
-            self.controller.add(key, "woken")
-            return
-        if placed.binding["spec"] != stored["spec"]:
-            self._assumed[key] = placed
-            self._state.assume(key, placed.binding)
-        if key in self._assumed or placed.failure != self.waiting.failure(key):
+        placed = self.placer.place(binding, self._copies(binding, self._works.of_binding(key), {}), time.time())
+        if moved := placed.binding["spec"] != stored["spec"]:
+            self._bindings.assume(key, placed)
+        if moved or placed.failure != self.waiting.failure(key):
             self.controller.add(key, "woken")
             metrics.incoming("RoomChanged").inc()
 
-    def _restore(self, key: Key) -> None:
-        """Charges the fleet for the binding as it is stored."""
-        if key in self._assumed:
-            del self._assumed[key]
-            self._state.assume(key, self._state.bindings.get(key))
-
-    def _drop_assumptions(self) -> None:
-        self._woken.clear()
-        for key in list(self._assumed):
-            self._restore(key)
-
     def _forget(self, key: Key) -> None:
-        self._restore(key)
+        self._bindings.restore(key)
         self.waiting.forget(key)
         self.placer.forget(key)
         self._reporter.forget(key)
@@ -277,17 +192,6 @@ def _is_placed(binding: Json) -> bool:
     shares = shares_of(binding)
     return "placement" not in binding["spec"] or (
         bool(shares) and sum(shares.values()) >= binding["spec"].get("replicas", 0)
-    )
-
-
-def _essence(binding: Json) -> tuple[object, ...]:
-    metadata = binding["metadata"]
-    return (
-        binding["spec"],
-        labels_of(binding),
-        annotations_of(binding),
-        metadata.get("finalizers"),
-        metadata.get("ownerReferences"),
     )
 
 

@@ -3,9 +3,9 @@
 import time
 
 from karmada_py.api import kinds
+from karmada_py.api.names import binding_for
 from karmada_py.api.objects import Json, Key, dig, format_time, parse_time
 from karmada_py.hub.context import HubContext
-from karmada_py.hub.propagation.templates import TemplateRef
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import ObjectInformer
 from karmada_py.runtime.process import run_together
@@ -51,7 +51,7 @@ class Rebalancer:
         return None
 
     async def _trigger(self, workload: Json) -> Json:
-        key = TemplateRef.named_by(workload).binding
+        key = binding_for(workload)
         if (binding := self._bindings.get(key)) is None:
             return {"result": "Failed", "reason": "ReferencedBindingNotFound"}
         # Times are in whole seconds, and this one must be after the last decision's.

@@ -1,15 +1,12 @@
 """The only way by which every copy of a workload goes: its template is deleted, and the server itself says so."""
 
-import contextlib
 from collections.abc import Mapping
 
-from karmada_py.api import wire
+from karmada_py.api import kinds, wire
 from karmada_py.api.objects import Json, Key, dig, is_deleting
-from karmada_py.hub.clusters.departure import delete_works
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation.detection import is_copy_of
 from karmada_py.hub.propagation.templates import TemplateRef, Templates
-from karmada_py.kube import NotFoundError
 
 _RECHECK_SECONDS = 0.5
 
@@ -39,21 +36,14 @@ async def remove(
     alive = template is not None and not is_deleting(template) and uid in (None, template["metadata"]["uid"])
     if not alive:
         # Works that are a live namesake's belong to its own binding, which is yet to be made.
-        await delete_works(
-            client, [w for w in works.values() if not template or is_deleting(template) or not is_copy_of(template, w)]
+        await client.delete_each(
+            kinds.WORK,
+            [w for w in works.values() if not template or is_deleting(template) or not is_copy_of(template, w)],
         )
     if binding is None or (alive and not is_deleting(binding)):
         return _RECHECK_SECONDS if alive else None
-    metadata = binding["metadata"]
-    if not is_deleting(binding):
-        await client.delete(kind, key.name, key.namespace, uid=metadata["uid"])
-    elif marks.finalizer in metadata.get("finalizers", ()):
-        others = [each for each in metadata["finalizers"] if each != marks.finalizer]
-        with contextlib.suppress(NotFoundError):
-            await client.patch(
-                kind,
-                key.name,
-                key.namespace,
-                {"metadata": {"resourceVersion": metadata["resourceVersion"], "finalizers": others}},
-            )
+    if is_deleting(binding):
+        await client.remove_finalizer(kind, binding, marks.finalizer)
+    else:
+        await client.delete_each(kind, [binding])
     return None

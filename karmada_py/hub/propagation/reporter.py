@@ -1,6 +1,5 @@
 """Writes statuses, as few times as it can: while members are about to answer, the write waits for them."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,8 +15,6 @@ from karmada_py.hub.propagation.placer import Placed
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.kube import InvalidError
 from karmada_py.placement.bindings import shares_of
-
-log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 5.0
 
@@ -72,25 +69,29 @@ class Reporter:
         priority = dig(binding, "spec", "schedulePriority", "priority")
         ignored = summary.ignored_fields(draft.policy, priority=priority, like_karmada=self._like_karmada)
         unwritten = self._unwritten[key]
-        status = summary.binding_status(
-            {**binding, "status": unwritten.scheduling}, placed, copies, problem, ignored, now
-        )
-        if status != binding.get("status", {}):
-            bindings = self._context.state.bindings
-            bindings.observe(
-                await self._context.client.update(
-                    bindings.kind(key), {**binding, "status": status}, subresource="status"
-                )
-            )
-            self._announce(
-                template,
-                binding,
-                {"status": status},
-                decided=unwritten.decided,
-                failed=any(c.failed for c in copies.values()) or bool(problem),
-            )
+        scheduled = {**binding, "status": unwritten.scheduling}
+        try:
+            status = summary.binding_status(scheduled, placed, copies, problem, ignored, now)
+            written = await self._write_status(binding, status)
+        except InvalidError as error:
+            problem = problem or f"The hub refused the members' statuses: {error}"
+            brief = {name: copy._replace(status=None) for name, copy in copies.items()}
+            status = summary.binding_status(scheduled, placed, brief, problem, ignored, now)
+            written = await self._write_status(binding, status)
+        if written:
+            failed = bool(problem) or any(copy.failed for copy in copies.values())
+            self._announce(template, binding, {"status": status}, decided=unwritten.decided, failed=failed)
         del self._unwritten[key]
         return None
+
+    async def _write_status(self, binding: Json, status: Json) -> bool:
+        if status == binding.get("status", {}):
+            return False
+        bindings, wanted = self._context.state.bindings, {**binding, "status": status}
+        bindings.observe(
+            await self._context.client.update(bindings.kind(key_of(binding)), wanted, subresource="status")
+        )
+        return True
 
     async def _write_template_status(self, template: Json, copies: Mapping[str, Copy]) -> str:
         """Returns what went wrong, if trying again would not help."""

@@ -7,9 +7,8 @@ from karmada_py.api import wire
 from karmada_py.api.conditions import condition, find_condition, stamp
 from karmada_py.api.objects import Json, dig, format_time
 from karmada_py.hub.propagation.copies import Copy
-from karmada_py.hub.propagation.eviction import tasks_of
 from karmada_py.hub.propagation.placer import Placed
-from karmada_py.placement.bindings import is_divided
+from karmada_py.placement.bindings import is_divided, tasks_of
 from karmada_py.workloads.interpreter import Interpreter, MemberStatus
 from karmada_py.workloads.registry import interpreting
 

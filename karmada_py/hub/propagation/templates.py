@@ -14,6 +14,7 @@ from karmada_py.kube.discovery import has_status_subresource
 from karmada_py.placement.claims import claim_of
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import Handler, Index, ObjectInformer, without_managed_fields
+from karmada_py.workloads.selection import Selector
 
 UNREADABLE = "karmada-py.io/unreadable"  # In the cache only: says why a template has nothing but its metadata.
 
@@ -24,6 +25,10 @@ _DISCOVERY_LAG_SECONDS = 1.0  # Discovery can trail a CRD's own status.
 class TemplateType(NamedTuple):
     api_version: str
     kind: str
+
+    @classmethod
+    def of(cls, selector: Selector) -> "TemplateType":
+        return cls(selector.api_version, selector.kind)
 
 
 class TemplateRef(NamedTuple):
@@ -42,7 +47,7 @@ class TemplateRef(NamedTuple):
 
     @property
     def binding(self) -> Key:
-        return Key(self.key.namespace, names.binding_name(self.type.kind, self.key.name))
+        return names.binding_for({**self.key._asdict(), "kind": self.type.kind})
 
 
 @dataclass
@@ -118,10 +123,9 @@ class Templates:
         kind = watch.informer.kind if watch else await resolve_kind(self._client, *ref.type)
         return await self._client.get(kind, ref.key.name, ref.key.namespace) if kind else None
 
-    async def patch(self, template: Json, patch: Json) -> Json:
-        ref = TemplateRef.of(template)
-        informer = self._watches[ref.type].informer
-        patched = await self._client.patch(informer.kind, ref.key.name, ref.key.namespace, patch)
+    async def amend(self, template: Json, patch: Json) -> Json:
+        informer = self._watches[TemplateRef.of(template).type].informer
+        patched = await self._client.amend(informer.kind, template, patch)
         informer.observe(patched)
         return patched
 
@@ -198,7 +202,7 @@ def _may_propagate(type_: TemplateType) -> bool:
 
 def _as_template(obj: Json) -> Json | None:
     key = key_of(obj)
-    if (obj["apiVersion"], obj["kind"]) == (kinds.NAMESPACE.api_version, kinds.NAMESPACE.kind):
+    if kinds.NAMESPACE.matches(obj):
         # A namespace goes everywhere with no policy, unless it opts out.
         if labels_of(obj).get(wire.SKIP_NAMESPACE_PROPAGATION) != "true" or names.is_reserved_namespace(key.name):
             return None

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, labels_of
-from karmada_py.hub.clusters.departure import binding_of
+from karmada_py.api.works import binding_of
 from karmada_py.hub.propagation import metrics
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import TemplateRef, TemplateType
@@ -60,7 +60,7 @@ class Triggers:
 
     def _selected_by(self, *policies: Json | None) -> Iterator[Key]:
         for selector in (selector for policy in policies if policy for selector in selectors_of(policy)):
-            for ref in self._templates.find(TemplateType(*selector[:2]), selector.namespace, selector.name):
+            for ref in self._templates.find(TemplateType.of(selector), selector.namespace, selector.name):
                 if selector.labels is None or selector.labels(labels_of(self._templates.get(ref) or {})):
                     yield ref.binding
 
@@ -68,7 +68,7 @@ class Triggers:
         if old and new and (old["spec"], is_deleting(old)) == (new["spec"], is_deleting(new)):
             return
         for selector in selectors_of(new) if new else ():
-            self._templates.knows(TemplateType(*selector[:2]))
+            self._templates.knows(TemplateType.of(selector))
         self._add({*self._selected_by(new), *(ref.binding for ref in self._templates.claimed_by(key))}, "PolicyChanged")
 
     def _override_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
@@ -81,7 +81,7 @@ class Triggers:
             refs = (
                 ref
                 for each in selectors
-                for ref in self._templates.find(TemplateType(*each[:2]), each.namespace, each.name)
+                for ref in self._templates.find(TemplateType.of(each), each.namespace, each.name)
             )
             self._add((ref.binding for ref in refs), "OverrideChanged")
         else:

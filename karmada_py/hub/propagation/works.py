@@ -6,25 +6,17 @@ from collections.abc import Mapping
 
 from karmada_py.api import kinds, names, wire
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of
-from karmada_py.errors import KarmadaError
-from karmada_py.hub.clusters.departure import binding_of, delete_works, is_standing
+from karmada_py.api.works import binding_of, is_standing
+from karmada_py.errors import RefusedError, explain_failure
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import metrics
 from karmada_py.hub.propagation.detection import Draft, is_copy_of
-from karmada_py.hub.propagation.eviction import purges_first, tasks_of
+from karmada_py.hub.propagation.eviction import purges_first
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import TemplateRef
 from karmada_py.kube import ForbiddenError, InvalidError
-from karmada_py.placement.bindings import dependencies_of, shares_of
+from karmada_py.placement.bindings import dependencies_of, targets_of, tasks_of
 from karmada_py.workloads.render import Destination, dispatch_flags, updated_work, work_key
-
-
-def targets_of(binding: Json) -> dict[str, int | None]:
-    """The clusters that should have a copy, with their replicas; None leaves the template's count as it is."""
-    spec = binding["spec"]
-    needed = (each["name"] for parent in spec.get("requiredBy") or () for each in parent.get("clusters") or ())
-    shares = shares_of(binding)
-    return {**dict.fromkeys(needed), **(shares if spec.get("replicas") is not None else dict.fromkeys(shares))}
 
 
 class WorkWriter:
@@ -41,9 +33,6 @@ class WorkWriter:
         )
         return {cluster: work for cluster, work in found if cluster and work}
 
-    async def delete(self, works: list[Json]) -> None:
-        await delete_works(self._client, works)
-
     async def sync(self, draft: Draft, template: Json, binding: Json, works: Mapping[str, Json]) -> dict[str, str]:
         """Returns why each cluster that is not up to date is not."""
         targets, tasks = targets_of(binding), {task["fromCluster"]: task for task in tasks_of(binding)}
@@ -54,7 +43,7 @@ class WorkWriter:
         may_prune = bool(targets) or "placement" not in binding["spec"]
         strays = [name for name in works if may_prune and name not in targets and name not in tasks]
         outdated = [name for name, work in works.items() if not is_copy_of(template, work)]
-        await self.delete([works[name] for name in {*purged, *strays, *outdated}])
+        await self._client.delete_each(kinds.WORK, [works[name] for name in {*purged, *strays, *outdated}])
         clusters = self._state.fleet.clusters
         if stopping := [name for name in purged if name in clusters and clusters[name].ready]:
             return dict.fromkeys(targets, f"waiting for the copy in {stopping[0]} to be removed")
@@ -64,8 +53,8 @@ class WorkWriter:
             try:
                 if name not in outdated and (work := self._wanted(template, binding, name, replicas)):
                     writes[name] = work
-            except KarmadaError as error:
-                failures[name] = str(error)
+            except Exception as error:
+                failures[name] = explain_failure(error)
         for name in tasks.keys() & works.keys() - targets.keys() - set(purged):
             # A copy on its way out is not updated, but whether it is preserved must be right when it goes.
             spec = {"workload": works[name]["spec"].get("workload"), **dispatch_flags(binding, name)}
@@ -83,7 +72,7 @@ class WorkWriter:
         if view is None or (existing is None and view.deleting) or (existing and is_deleting(existing)):
             return None
         if existing and binding_of(existing) != key_of(binding) and not is_standing(existing):
-            raise KarmadaError(f"the name of its Work, {key_of(existing)}, is taken by another")
+            raise RefusedError(f"the name of its Work, {key_of(existing)}, is taken by another")
         if (after := self._dependency_works(binding, existing)) is None:
             return None
         destination = Destination(view.identity, view.has_node_scheduler)
@@ -117,5 +106,4 @@ class WorkWriter:
         return failures
 
     async def _write(self, work: Json) -> None:
-        write = self._client.update if "resourceVersion" in work["metadata"] else self._client.create
-        self._state.works.observe(await write(kinds.WORK, work))
+        self._state.works.observe(await self._client.save(kinds.WORK, work))

@@ -1,19 +1,14 @@
 """The steps on the hub that `join` and `register` have in common."""
 
 from karmada_py.api import kinds
-from karmada_py.api.objects import Json, is_deleting
+from karmada_py.api.objects import Json, is_deleting, labels_of
 from karmada_py.errors import RefusedError
 from karmada_py.hub.install import require_installed
 from karmada_py.hub.polling import attempts
 from karmada_py.hub.registration.records import check_admissible
-from karmada_py.kube import Client, ConflictError
+from karmada_py.kube import Client, ConflictError, cluster_id
 
 _NAMESPACE_DELETION_SECONDS = 120.0
-
-
-async def cluster_id(client: Client) -> str:
-    """What tells one cluster from another, whatever address it is reached by."""
-    return str((await client.request("GET", kinds.NAMESPACE.path(name="kube-system")))["metadata"]["uid"])
 
 
 async def admit(hub: Client, record: Json) -> Json | None:
@@ -35,11 +30,8 @@ async def store(hub: Client, record: Json) -> Json:
         try:
             if existing is None:
                 return await hub.create(kinds.CLUSTER, record)
-            metadata = {
-                "resourceVersion": existing["metadata"]["resourceVersion"],
-                "labels": record["metadata"].get("labels", {}),
-            }
-            return await hub.patch(kinds.CLUSTER, name, "", {"metadata": metadata, "spec": record["spec"]})
+            patch = {"metadata": {"labels": labels_of(record)}, "spec": record["spec"]}
+            return await hub.amend(kinds.CLUSTER, existing, patch)
         except ConflictError:
             continue
     raise RefusedError(f"cluster {name} keeps changing; try again")

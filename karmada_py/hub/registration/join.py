@@ -5,20 +5,15 @@ import contextlib
 from urllib.parse import urlsplit
 
 from karmada_py.api import kinds, wire
+from karmada_py.api.building import new_object, owned_by, system_namespace
+from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json
 from karmada_py.errors import KarmadaError
-from karmada_py.hub.registration.enrolment import admit, cluster_id, ensure_namespace, store
+from karmada_py.hub.credentials import checked_endpoint
+from karmada_py.hub.registration.enrolment import admit, ensure_namespace, store
 from karmada_py.hub.registration.member_access import MemberAccess
-from karmada_py.hub.registration.records import (
-    PUSH,
-    ClusterDetails,
-    checked_endpoint,
-    cluster_record,
-    execution_namespace_object,
-    new_object,
-    owned_by,
-)
-from karmada_py.kube import Client, ConflictError, Connection
+from karmada_py.hub.registration.records import ClusterDetails, cluster_record
+from karmada_py.kube import Client, ConflictError, Connection, cluster_id
 
 
 async def join(
@@ -31,7 +26,7 @@ async def join(
     address = _address(member.connection, checked_endpoint(endpoint or member.connection.server))
     secret_ref = {"namespace": wire.CLUSTER_NAMESPACE, "name": details.name}
     record = cluster_record(
-        details, {"syncMode": PUSH, "id": await cluster_id(member), "secretRef": secret_ref, **address}
+        details, {"syncMode": wire.PUSH, "id": await cluster_id(member), "secretRef": secret_ref, **address}
     )
     existing = await admit(hub, record)
     access = MemberAccess(member, cluster=details.name, hub_id=await cluster_id(hub))
@@ -41,7 +36,7 @@ async def join(
 
     try:
         secret = _secret(details.name, await access.grant(), member.connection)
-        await ensure_namespace(hub, execution_namespace_object(details.name))
+        await ensure_namespace(hub, system_namespace(execution_namespace(details.name)))
     except KarmadaError:
         if existing is None:
             with contextlib.suppress(KarmadaError):

@@ -7,12 +7,11 @@ owns the rest, so the account can remove itself with one request.
 import base64
 
 from karmada_py.api import kinds, wire
+from karmada_py.api.building import kind_of, new_object, owned_by, role_binding
 from karmada_py.api.objects import Json, dig, key_of, labels_of
 from karmada_py.errors import RefusedError
 from karmada_py.hub.polling import attempts
-from karmada_py.hub.registration.agent_rights import role_binding
 from karmada_py.hub.registration.enrolment import ensure_namespace
-from karmada_py.hub.registration.records import kind_of, new_object, owned_by
 from karmada_py.kube import Client
 from karmada_py.member.apply.namespaces import foreign_objects
 

@@ -1,23 +1,13 @@
 """What the hub stores about a member, and which registrations it refuses. Push and Pull members share this."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from karmada_py.api import kinds, wire
-from karmada_py.api.kinds import Kind
-from karmada_py.api.models.cluster import MAX_CLUSTER_NAME_LENGTH
-from karmada_py.api.names import execution_namespace
+from karmada_py.api.building import new_object
+from karmada_py.api.names import MAX_CLUSTER_NAME_LENGTH, is_cluster_name
 from karmada_py.api.objects import Json, dig, is_deleting
 from karmada_py.errors import InputError, RefusedError
-
-PUSH = "Push"
-PULL = "Pull"
-
-
-_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
-_HTTPS_URL = re.compile(r"https://[^\s/@?#]+(/[^\s?#]*)?")
-_KNOWN_KINDS = {(kind.api_version, kind.kind): kind for kind in vars(kinds).values() if isinstance(kind, Kind)}
 
 
 @dataclass(frozen=True)
@@ -31,42 +21,11 @@ class ClusterDetails:
     labels: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if len(self.name) > MAX_CLUSTER_NAME_LENGTH or not _DNS_LABEL.fullmatch(self.name):
+        if not is_cluster_name(self.name):
             raise InputError(
                 f"{self.name!r} cannot name a cluster: use at most {MAX_CLUSTER_NAME_LENGTH} lower-case letters, "
                 "digits and hyphens, starting and ending with a letter or digit"
             )
-
-
-def checked_endpoint(url: str) -> str:
-    """The address of an API server that a token will be sent to."""
-    if not _HTTPS_URL.fullmatch(url):
-        raise InputError("an API server's address must look like https://HOST[:PORT], with no user name or password")
-    return url.rstrip("/")
-
-
-def new_object(kind: Kind, name: str, namespace: str = "", *, metadata: Json | None = None, **fields: object) -> Json:
-    place = {"name": name, "namespace": namespace} if namespace else {"name": name}
-    return {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": place | (metadata or {}), **fields}
-
-
-def kind_of(obj: Json) -> Kind:
-    """The kind of an object that we built ourselves."""
-    return _KNOWN_KINDS[obj["apiVersion"], obj["kind"]]
-
-
-def owned_by(owner: Json) -> Json:
-    """Metadata that has the garbage collector remove an object when `owner` goes."""
-    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"]}
-    return {"ownerReferences": [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]}
-
-
-def system_namespace(name: str) -> Json:
-    return new_object(kinds.NAMESPACE, name, metadata={"labels": {wire.SYSTEM: "true"}})
-
-
-def execution_namespace_object(cluster: str) -> Json:
-    return system_namespace(execution_namespace(cluster))
 
 
 def cluster_record(details: ClusterDetails, spec: Json) -> Json:

@@ -7,22 +7,17 @@ it can be revoked.
 import base64
 
 from karmada_py.api import kinds, wire
+from karmada_py.api.building import kind_of, system_namespace
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json
 from karmada_py.errors import InputError
-from karmada_py.hub.registration.agent_rights import agent_account, agent_roles
+from karmada_py.hub.agent_rights import agent_account, agent_roles
+from karmada_py.hub.credentials import checked_endpoint
 from karmada_py.hub.registration.enrolment import admit, ensure_namespace, store
-from karmada_py.hub.registration.records import (
-    PULL,
-    ClusterDetails,
-    checked_endpoint,
-    cluster_record,
-    execution_namespace_object,
-    kind_of,
-)
+from karmada_py.hub.registration.records import ClusterDetails, cluster_record
 from karmada_py.kube import Client, Connection
+from karmada_py.kube.kubeconfig import single_context
 
-DEFAULT_LIFETIME_SECONDS = 30 * 24 * 3600
 _MIN_LIFETIME_SECONDS = 600  # The API server issues nothing shorter.
 
 
@@ -31,7 +26,7 @@ async def register(
     details: ClusterDetails,
     *,
     endpoint: str = "",
-    lifetime_seconds: int = DEFAULT_LIFETIME_SECONDS,
+    lifetime_seconds: int = wire.AGENT_TOKEN_DAYS * 86_400,
     revoke: bool = False,
 ) -> Json:
     """Returns the agent's kubeconfig. Repeating it issues a further token; `revoke` ends all earlier ones.
@@ -42,9 +37,9 @@ async def register(
         raise InputError("a token must last at least 10m")
     endpoint = checked_endpoint(endpoint or hub.connection.server)
     namespace = execution_namespace(details.name)
-    record = cluster_record(details, {"syncMode": PULL})
+    record = cluster_record(details, {"syncMode": wire.PULL})
     await admit(hub, record)
-    await ensure_namespace(hub, execution_namespace_object(details.name))
+    await ensure_namespace(hub, system_namespace(execution_namespace(details.name)))
     cluster = await store(hub, record)
     if revoke:  # A token names the uid of its account, which a new account does not share.
         await hub.delete(kinds.SERVICE_ACCOUNT, wire.AGENT_SERVICE_ACCOUNT, namespace)
@@ -63,12 +58,5 @@ def _kubeconfig(connection: Connection, endpoint: str, namespace: str, token: st
         "insecure-skip-tls-verify": connection.insecure,
         "tls-server-name": connection.server_name,
     }
-    user = wire.AGENT_SERVICE_ACCOUNT
-    return {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "hub",
-        "clusters": [{"name": "hub", "cluster": {key: value for key, value in server.items() if value}}],
-        "users": [{"name": user, "user": {"token": token}}],
-        "contexts": [{"name": "hub", "context": {"cluster": "hub", "user": user, "namespace": namespace}}],
-    }
+    cluster = {key: value for key, value in server.items() if value}
+    return single_context("hub", cluster, {"token": token}, user_name=wire.AGENT_SERVICE_ACCOUNT, namespace=namespace)

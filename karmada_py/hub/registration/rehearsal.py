@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from karmada_py.api import kinds
 from karmada_py.api.objects import Json
-from karmada_py.hub.registration.copies import Resident, is_leaving
+from karmada_py.hub.registration.residents import Resident, is_leaving
 from karmada_py.kube import Client
+from karmada_py.placement.bindings import priority_of
 from karmada_py.placement.decision import apply_decision
 from karmada_py.placement.fleet import Fleet
 from karmada_py.placement.profile import load_profile
-from karmada_py.placement.request import priority_of
 from karmada_py.placement.scheduler import Scheduler
 
 

@@ -13,18 +13,16 @@ from karmada_py.api import kinds, wire
 from karmada_py.api.conditions import is_true
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json, annotations_of, dig, is_deleting, key_of
+from karmada_py.api.works import describe_work, is_standing
 from karmada_py.errors import InputError, KarmadaError, RefusedError
 from karmada_py.hub.clusters import departure
-from karmada_py.hub.clusters.taints import edited
+from karmada_py.hub.clusters.tainting import set_taint
 from karmada_py.hub.credentials import connect_member, get_cluster
-from karmada_py.hub.inspect.taints import change_taints
 from karmada_py.hub.install import require_installed
 from karmada_py.hub.polling import attempts
-from karmada_py.hub.registration.copies import Resident, residents
-from karmada_py.hub.registration.enrolment import cluster_id
 from karmada_py.hub.registration.member_access import MemberAccess, role_name
-from karmada_py.hub.registration.records import PUSH
-from karmada_py.kube import Client, ConflictError
+from karmada_py.hub.registration.residents import Resident, residents
+from karmada_py.kube import Client, ConflictError, cluster_id
 
 WAIT_SECONDS = 120.0
 FORCED_WAIT_SECONDS = 10.0
@@ -60,7 +58,7 @@ async def unjoin(
     leaving = _Leaving(hub, name, force=force, wait_seconds=wait_seconds, say=say)
 
     async with contextlib.AsyncExitStack() as stack:
-        is_push = cluster["spec"]["syncMode"] == PUSH
+        is_push = cluster["spec"]["syncMode"] == wire.PUSH
         if is_push and member is None:
             with contextlib.suppress(KarmadaError):  # Read now: the Secret goes with the Cluster.
                 member = await stack.enter_async_context(await connect_member(hub, cluster))
@@ -105,7 +103,7 @@ class _Leaving:
 
             if lines := await stranded(self.hub, self.name, last_copies, clusters, bindings):
                 raise self._refusal("has the last copy of these, and they have nowhere else to go", lines)
-        await change_taints(self.hub, self.name, lambda taints, now: edited(taints, add=[_LEAVING], now=now))
+        await set_taint(self.hub, self.name, _LEAVING, present=True)
         if staying:
             self.say(f"Waiting for {len(staying)} workload(s) to move off {self.name}")
         try:
@@ -118,7 +116,7 @@ class _Leaving:
                 raise self._refusal("still has the last healthy copy of these (see `karmada-py why`)", lines)
         except BaseException:
             with contextlib.suppress(KarmadaError):
-                await change_taints(self.hub, self.name, lambda taints, now: edited(taints, remove=[_LEAVING], now=now))
+                await set_taint(self.hub, self.name, _LEAVING, present=False)
             raise
         for line in lines:
             self.say(f"Going ahead without another copy of {line}")
@@ -131,16 +129,16 @@ class _Leaving:
         async for _ in attempts(0 if hopeless else self.wait_seconds):
             if not (works := await self._works()):
                 return []
-            await departure.delete_works(self.hub, [work for work in works if not departure.is_standing(work)])
+            await self.hub.delete_each(kinds.WORK, [work for work in works if not is_standing(work)])
             await departure.wind_down(self.hub, works)
         if not self.force:
             raise RefusedError(
-                f"{self.name} has not yet confirmed that it let go of:{_bullets(map(departure.describe, works))}\n"
+                f"{self.name} has not yet confirmed that it let go of:{_bullets(map(describe_work, works))}\n"
                 "That takes a running hub and a reachable member. Run this again when both are there, "
                 "or add --force to leave these behind"
             )
-        remains = sorted(map(departure.describe, works := await self._works()))
-        await departure.delete_works(self.hub, works)
+        remains = sorted(map(describe_work, works := await self._works()))
+        await self.hub.delete_each(kinds.WORK, works)
         async for _ in attempts(self.wait_seconds):
             with contextlib.suppress(ConflictError):
                 for work in await self._works():

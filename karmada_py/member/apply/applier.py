@@ -6,20 +6,21 @@ import time
 from prometheus_client import Histogram
 
 from karmada_py.api import kinds, wire
-from karmada_py.api.conditions import find_condition
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of
+from karmada_py.api.works import current_answer, manifest_of, manifest_statuses, manifests_of
 from karmada_py.errors import InputError, KarmadaError, UnreachableError
-from karmada_py.kube import ConflictError, FencedError, NotFoundError
+from karmada_py.kube import ConflictError, FencedError, InvalidError
 from karmada_py.member.apply import marks, writer
 from karmada_py.member.apply.fights import Fight
 from karmada_py.member.apply.objects import ManagedObjects, NotServedError
-from karmada_py.member.apply.reflection import Result, describe_failure, reflected, work_status
+from karmada_py.member.apply.reflection import Result, describe_failure, reflected, without_status, work_status
 from karmada_py.member.link import Link
 from karmada_py.runtime.controller import Controller
 from karmada_py.workloads.kinds.batch import has_finished
 from karmada_py.workloads.registry import interpreter_in_member
 
+_WORKERS = 8
 _COALESCE_SECONDS = 0.1  # A rollout changes an object's status many times a second.
 _ORDER_SECONDS = 10.0  # How long a Work waits for those that should be applied before it.
 _POLL_SECONDS = 30.0  # For a kind that cannot be watched.
@@ -40,15 +41,10 @@ class _FailedError(KarmadaError):
     """The failure is in the Work's status. Raising it has the Work retried with back-off."""
 
 
-def manifests_of(work: Json) -> list[Json]:
-    manifests: list[Json] = dig(work, "spec", "workload", "manifests", default=[])
-    return manifests
-
-
 class Applier:
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._controller = Controller[str](f"apply-{link.name}", self._reconcile, workers=link.settings.workers)
+        self._controller = Controller[str](f"apply-{link.name}", self._reconcile, workers=_WORKERS)
         self._objects = ManagedObjects(link.member, link.namespace, self._object_changed)
         self._fights: dict[str, Fight] = {}
         self._waiting_since: dict[str, float] = {}
@@ -69,9 +65,7 @@ class Applier:
             self._fights.pop(key.name, None)
             self._waiting_since.pop(key.name, None)
         elif old is None or _orders(old) != _orders(new) or "status" not in new:
-            self._controller.add(
-                key.name, dig(next(iter(manifests_of(new)), None), "metadata", "namespace", default="")
-            )
+            self._controller.add(key.name, str(dig(manifest_of(new), "metadata", "namespace")))
 
     def _object_changed(self, work: str, gone: bool) -> None:
         self._controller.add_after(work, 0 if gone else _COALESCE_SECONDS)
@@ -83,23 +77,30 @@ class Applier:
         if is_deleting(work):
             return await self._finalize(work)
         if wire.WORK.finalizer not in (finalizers := work["metadata"].get("finalizers", [])):
-            work = await self._set_finalizers(work, [*finalizers, wire.WORK.finalizer])
+            work = await self._link.hub.amend(
+                kinds.WORK, work, {"metadata": {"finalizers": [*finalizers, wire.WORK.finalizer]}}
+            )
         try:
             results = [await self._sync(work, ordinal, manifest) for ordinal, manifest in enumerate(manifests_of(work))]
         except _NotYetError:
             return _COALESCE_SECONDS / 2
         if not work["spec"].get("suspendDispatching") and all(map(_is_named, manifests_of(work))):
             await self._withdraw_dropped(work)
-        if (status := work_status(work, results, time.time())) != work.get("status"):
-            self._link.works.observe(
-                await self._link.hub.update(kinds.WORK, {**work, "status": status}, subresource="status")
-            )
+        try:
+            await self._write_status(work, results)
+        except InvalidError as error:
+            await self._write_status(work, [without_status(result, error) for result in results])
         if failed := [result for result in results if result.failure and result.again_in is None]:
             raise _FailedError(failed[0].failure)
         return min((result.again_in for result in results if result.again_in is not None), default=None)
 
+    async def _write_status(self, work: Json, results: list[Result]) -> None:
+        if (status := work_status(work, results, time.time())) != work.get("status"):
+            written = await self._link.hub.update(kinds.WORK, {**work, "status": status}, subresource="status")
+            self._link.works.observe(written)
+
     async def _sync(self, work: Json, ordinal: int, manifest: Json) -> Result:
-        before = next((each for each in _entries(work) if each["identifier"]["ordinal"] == ordinal), None)
+        before = next((each for each in manifest_statuses(work) if each["identifier"]["ordinal"] == ordinal), None)
         try:
             ref = marks.ref_of(manifest)
             kind = await self._objects.kind(manifest["apiVersion"], ref.kind)
@@ -111,9 +112,9 @@ class Applier:
                 return await self._converge(
                     work, ordinal, kind, await self._link.member.get(kind, ref.name, ref.namespace), before
                 )
-        except (UnreachableError, FencedError, ConflictError):
+        except (UnreachableError, FencedError, ConflictError, _NotYetError):
             raise
-        except KarmadaError as error:
+        except Exception as error:
             return Result(
                 None if isinstance(error, writer.StrangerError) else before, describe_failure(manifest, error)
             )
@@ -173,7 +174,7 @@ class Applier:
         """Everything that the Work names now, that its status says it named, or that the member says is its own."""
         named = [
             (f"{each.get('group', '')}/{each['version']}".lstrip("/"), each)
-            for each in (entry["identifier"] for entry in _entries(work))
+            for each in (entry["identifier"] for entry in manifest_statuses(work))
         ]
         for manifest in manifests_of(work):
             with contextlib.suppress(InputError):
@@ -187,7 +188,7 @@ class Applier:
         return found
 
     async def _finalize(self, work: Json) -> float | None:
-        if wire.WORK.finalizer not in (finalizers := work["metadata"].get("finalizers", [])):
+        if wire.WORK.finalizer not in work["metadata"].get("finalizers", ()):
             return None
         # Read past the cache, which may have seen the Work's deletion before the wish to keep its objects.
         cluster = await self._link.hub.get(kinds.CLUSTER, self._link.name)
@@ -198,8 +199,7 @@ class Applier:
             if kind == kinds.NAMESPACE and self._has_works_in(key.name):
                 return 1.0
             await writer.withdraw(self._link.member, kind, key, work, preserve=preserve)
-        with contextlib.suppress(NotFoundError):
-            await self._set_finalizers(work, [each for each in finalizers if each != wire.WORK.finalizer])
+        await self._link.hub.remove_finalizer(kinds.WORK, work, wire.WORK.finalizer)
         return None
 
     def _has_works_in(self, namespace: str) -> bool:
@@ -208,10 +208,6 @@ class Applier:
         own = (works.get(key) for key in list(works.keys()) if key.namespace == self._link.namespace)
         leaving = (manifest for work in own if work and is_deleting(work) for manifest in manifests_of(work))
         return any(dig(manifest, "metadata", "namespace") == namespace for manifest in leaving)
-
-    async def _set_finalizers(self, work: Json, finalizers: list[str]) -> Json:
-        patch = {"metadata": {"resourceVersion": work["metadata"]["resourceVersion"], "finalizers": finalizers}}
-        return await self._link.hub.patch(kinds.WORK, work["metadata"]["name"], self._link.namespace, patch)
 
 
 def _is_named(manifest: Json) -> bool:
@@ -226,13 +222,5 @@ def _orders(work: Json) -> tuple[object, ...]:
     return work["metadata"]["uid"], work["metadata"]["generation"], is_deleting(work), annotations_of(work)
 
 
-def _entries(work: Json) -> list[Json]:
-    entries: list[Json] = dig(work, "status", "manifestStatuses", default=[])
-    return entries
-
-
 def _is_answered(work: Json | None) -> bool:
-    if work is None:
-        return False
-    answered = dig(find_condition(work, wire.APPLIED), "observedGeneration") == work["metadata"]["generation"]
-    return bool(answered or work["spec"].get("suspendDispatching"))
+    return work is not None and bool(current_answer(work) or work["spec"].get("suspendDispatching"))

@@ -7,7 +7,7 @@ from karmada_py.api import wire
 from karmada_py.api.conditions import condition, stamp
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, dig, key_of
-from karmada_py.errors import KarmadaError
+from karmada_py.errors import explain_failure
 from karmada_py.kube import ApiError
 from karmada_py.workloads.interpreter import Interpreter
 from karmada_py.workloads.registry import interpreting
@@ -34,13 +34,21 @@ def reflected(ordinal: int, kind: Kind, observed: Json, interpreter: Interpreter
     return entry | ({"status": status} if status else {})
 
 
-def describe_failure(manifest: Json, error: KarmadaError) -> str:
+def describe_failure(manifest: Json, error: Exception) -> str:
     """A server's refusal can quote the values that it was sent, so for a Secret only the fields are named."""
     what = f"{manifest.get('kind', 'Manifest')} {dig(manifest, 'metadata', 'name', default='with no name')}"
     if isinstance(error, ApiError) and manifest.get("kind") == "Secret":
         fields = ", ".join(cause["field"] for cause in error.details.get("causes") or () if cause.get("field"))
         return f"{what}: the member refused it ({error.code} {error.reason}){fields and f': check {fields}'}"
-    return f"{what}: {error}"
+    return f"{what}: {explain_failure(error)}"
+
+
+def without_status(result: Result, refusal: ApiError) -> Result:
+    """For a status that the hub will not store, such as one that is too large."""
+    if result.entry is None or "status" not in result.entry:
+        return result
+    entry = {field: value for field, value in result.entry.items() if field != "status"}
+    return result._replace(entry=entry, failure=result.failure or f"the hub refused the copy's status: {refusal}")
 
 
 def work_status(work: Json, results: Sequence[Result], now: float) -> Json:

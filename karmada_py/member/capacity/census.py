@@ -3,18 +3,17 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from karmada_py.api import kinds
 from karmada_py.api.conditions import find_condition
-from karmada_py.api.objects import Json, Key, dig, key_of, parse_time
+from karmada_py.api.objects import Json, Key, dig, parse_time
 from karmada_py.api.quantity import Amounts, format_amounts, to_amounts
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.mix import Shape, shape_of
-from karmada_py.fit.numa.topology import Topology, parse_topology
+from karmada_py.fit.numa.topology import Topology
 from karmada_py.fit.occupancy import Occupancy
 from karmada_py.fit.records import NodeRecord, PodRecord
 from karmada_py.fit.report import PodCounts, Report, group_nodes, workload_id
@@ -57,25 +56,6 @@ class Census:
         self._settled = Counter[str]()
         self._unbound: dict[Key, CountedPod] = {}
         self._bound = Counter[Demand]()
-
-    @classmethod
-    def of(cls, objects: Iterable[Json]) -> "Census":
-        census = cls()
-        for obj in sorted(objects, key=pods_last):
-            census.add(obj)
-        return census
-
-    def add(self, obj: Json) -> None:
-        """Takes a whole Node, Pod, ResourceQuota or topology object."""
-        key = key_of(obj)
-        if obj["kind"] == kinds.NODE.kind:
-            self.set_node(key, None, NodeRecord.of(obj))
-        elif obj["kind"] == kinds.POD.kind:
-            self.set_pod(key, None, CountedPod.of({**obj, "metadata": {"uid": str(key), **obj["metadata"]}}))
-        elif obj["kind"] == kinds.RESOURCE_QUOTA.kind:
-            self.set_quota(key, None, quota_left(obj))
-        else:
-            self.set_topology(key, None, parse_topology(obj))
 
     def set_node(self, key: Key, _old: NodeRecord | None, node: NodeRecord | None) -> None:
         self._touch(key.name).set_node(node)
@@ -156,11 +136,6 @@ class Census:
         if node not in self._nodes:
             self._nodes[node] = Occupancy()
         return self._nodes[node]
-
-
-def pods_last(obj: Json) -> bool:
-    """A sort key, so that each pod meets its node's cards and zones."""
-    return bool(obj["kind"] == kinds.POD.kind)
 
 
 def _holds_room(pod: PodRecord) -> bool:

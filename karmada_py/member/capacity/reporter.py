@@ -6,12 +6,13 @@ from collections import Counter
 from typing import Any
 
 from karmada_py.api import kinds
+from karmada_py.api.building import new_object
 from karmada_py.api.objects import Json, Key, dig
+from karmada_py.api.works import manifests_of
 from karmada_py.fit.numa.topology import parse_topology
 from karmada_py.fit.records import NodeRecord
 from karmada_py.fit.report import workload_id
 from karmada_py.fit.report_format import encode_report
-from karmada_py.member.apply.applier import manifests_of
 from karmada_py.member.capacity.census import Census, CountedPod, quota_left
 from karmada_py.member.link import Link
 from karmada_py.runtime.controller import Controller
@@ -19,6 +20,7 @@ from karmada_py.runtime.informer import Informer, wait_synced
 from karmada_py.runtime.process import run_together
 
 _GATHER_SECONDS = 0.1
+_PERIOD_SECONDS = 1.0  # The least time between two reports.
 _TOPOLOGY_SECONDS = 10.0
 _BUSY_SHARE = 0.2  # In a very large cluster, reports slow down rather than take more of the process than this.
 
@@ -69,7 +71,7 @@ class CapacityReporter:
         if old and new and old["metadata"]["generation"] == new["metadata"]["generation"]:
             return
         for work, step in ((old, -1), (new, 1)):
-            for manifest in manifests_of(work or {}):
+            for manifest in manifests_of(work):
                 names = (dig(manifest, "metadata", field, default="") for field in ("namespace", "name"))
                 self._propagated[each := workload_id(manifest.get("kind", ""), *names)] += step
                 if not self._propagated[each]:
@@ -81,14 +83,9 @@ class CapacityReporter:
         if not all(each.synced.is_set() for each in self._informers):
             return None
         spec = encode_report(self._census.report(self._propagated.__contains__))
-        self._not_before = started + max(
-            link.settings.report_period_seconds, (time.monotonic() - started) / _BUSY_SHARE
-        )
+        self._not_before = started + max(_PERIOD_SECONDS, (time.monotonic() - started) / _BUSY_SHARE)
         stored = link.reports.get(Key(link.namespace, name))
-        if stored is None:
-            kind, metadata = kinds.CAPACITY_REPORT, {"namespace": link.namespace, "name": name}
-            report = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata, "spec": spec}
-            link.reports.observe(await link.hub.create(kind, report))
-        elif stored["spec"] != spec:
-            link.reports.observe(await link.hub.update(kinds.CAPACITY_REPORT, {**stored, "spec": spec}))
+        if stored is None or stored["spec"] != spec:
+            report = stored or new_object(kinds.CAPACITY_REPORT, name, link.namespace)
+            link.reports.observe(await link.hub.save(kinds.CAPACITY_REPORT, {**report, "spec": spec}))
         return _TOPOLOGY_SECONDS if self._census.awaits_topology else None

@@ -10,7 +10,7 @@ from karmada_py.api import kinds, wire
 from karmada_py.api.conditions import condition, find_condition, with_condition
 from karmada_py.api.objects import Json, dig, parse_time
 from karmada_py.errors import KarmadaError, RefusedError
-from karmada_py.kube import ForbiddenError, discover
+from karmada_py.kube import ForbiddenError, cluster_id, discover
 from karmada_py.member.health.readiness import Readiness
 from karmada_py.member.link import Link
 
@@ -70,7 +70,7 @@ class HealthMonitor:
 
     async def _discover(self) -> None:
         member, cluster = self._link.member, self._link.cluster
-        found = dig(await member.get(kinds.NAMESPACE, "kube-system"), "metadata", "uid")
+        found = await cluster_id(member)
         if dig(cluster, "spec", "id", default=found) != found:
             raise RefusedError("a different cluster answers at this address; unjoin it and join it again")
         served, groups = await discover(member), dict[str, list[Json]]()

@@ -9,8 +9,10 @@ from karmada_py.fit.cards import hosts_affinity
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.numa.modes import Alignment, Mode
 from karmada_py.fit.numa.scores import Strategy, ZoneScorer
-from karmada_py.fit.packing import POLICIES, Packer, Policy, build_policy
-from karmada_py.fit.table import Floats, Ints, RowCache
+from karmada_py.fit.packing import Packer, Policy
+from karmada_py.fit.policies import POLICIES, build_policy
+from karmada_py.fit.row_cache import RowCache
+from karmada_py.fit.table import Floats, Ints
 from karmada_py.nodes.arguments import Arguments
 from karmada_py.nodes.extension import NodePlugin
 from karmada_py.nodes.model import Task

@@ -11,6 +11,7 @@ from karmada_py.sandbox.folder import LOOPBACK, free_port
 from tests.support.builders import GPU, node, pod
 from tests.support.commands import KARMADA_PY
 from tests.support.fleets import objects_in
+from tests.support.memory import memory_cap
 from tests.support.programs import background, fetch
 from tests.support.waiting import eventually
 
@@ -33,9 +34,10 @@ def url(plane, tmp_path_factory):
     with background(
         [*KARMADA_PY, "extender", f"--kubeconfig={plane.kubeconfig}", f"--listen={address}"],
         tmp_path_factory.mktemp("extender") / "log",
-    ):
+    ) as process:
         eventually(lambda: fetch(f"http://{address}/readyz")[0] == 200, ignoring=[OSError])
-        yield f"http://{address}"
+        with memory_cap(process.pid):
+            yield f"http://{address}"
 
 
 def new_pod(name, namespace, **options):
@@ -109,10 +111,14 @@ def test_scores_are_whole_numbers_from_0_to_10(url):
             "a victim",
         ),
         ("bind", b'{"PodName": "p"}', 400, "PodNamespace must be a string"),
-        ("filter", None, 413, "size"),
+        ("filter", (b" ", 65), 413, "size"),
+        ("filter", (b"[],", 60), 400, "values"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_malformed_or_oversized_request_gets_a_clear_refusal(url, verb, body, status, message):
-    code, text = fetch(f"{url}/{verb}", body=body or b" " * (64 * 2**20 + 10), headers=JSON)
+    if isinstance(body, tuple):
+        piece, mebibytes = body
+        body = b"[" + piece * (mebibytes * 2**20 // len(piece)) + b"0]"
+    code, text = fetch(f"{url}/{verb}", body=body, headers=JSON)
     assert (code, message in text) == (status, True)

@@ -1,12 +1,11 @@
 """Adopting an object that already runs in a member: it becomes a template, with a policy that keeps it where it is."""
 
 from karmada_py.api import kinds, names, wire
+from karmada_py.api.building import new_object
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, Key, dig, labels_of
 from karmada_py.errors import InputError, KarmadaError, RefusedError
-from karmada_py.hub.propagation.templates import TemplateRef
 from karmada_py.hub.registration.enrolment import ensure_namespace
-from karmada_py.hub.registration.records import new_object
 from karmada_py.kube import Client, discover, resolve_kind
 from karmada_py.workloads.registry import Interpreters
 from karmada_py.workloads.render import bare_manifest
@@ -29,10 +28,9 @@ async def promote(
     interpreters = Interpreters()
     found: list[tuple[Kind, Json]] = [(kind, running)]
     for reference in interpreters.get(running).dependencies(running) if dependencies else ():
-        ref = TemplateRef.named_by(reference)
         if (
-            (other := await resolve_kind(member, *ref.type))
-            and (obj := await member.get(other, ref.key.name, key.namespace))
+            (other := await resolve_kind(member, reference["apiVersion"], reference["kind"]))
+            and (obj := await member.get(other, reference["name"], key.namespace))
             and wire.MANAGED not in labels_of(obj)
         ):
             found.insert(0, (other, obj))

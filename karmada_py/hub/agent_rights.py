@@ -7,10 +7,10 @@ it is given or the Cluster spec that decides what it is given.
 from collections.abc import Sequence
 
 from karmada_py.api import kinds, wire
+from karmada_py.api.building import admission_policy, new_object, owned_by, role_binding
 from karmada_py.api.kinds import Kind
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json
-from karmada_py.hub.registration.records import new_object, owned_by
 
 _READ = ("get", "list", "watch")
 _CHANGE = ("patch", "update")
@@ -42,17 +42,6 @@ def agent_roles(cluster: Json) -> list[Json]:
     cluster_role = new_object(kinds.CLUSTER_ROLE, f"karmada-py:agent:{name}", metadata=owner, rules=on_cluster)
     subject = agent_account(cluster)
     return [role, cluster_role, role_binding(role, subject), role_binding(cluster_role, subject)]
-
-
-def role_binding(role: Json, account: Json) -> Json:
-    """Gives a Role or ClusterRole to a ServiceAccount. The binding has the role's name and metadata."""
-    return {
-        "apiVersion": role["apiVersion"],
-        "kind": role["kind"] + "Binding",
-        "metadata": role["metadata"],
-        "roleRef": {"apiGroup": kinds.ROLE.group, "kind": role["kind"], "name": role["metadata"]["name"]},
-        "subjects": [{"kind": "ServiceAccount"} | {key: account["metadata"][key] for key in ("name", "namespace")}],
-    }
 
 
 def _rule(kind: Kind, verbs: Sequence[str], *, subresource: str = "", name: str = "") -> Json:
@@ -102,13 +91,5 @@ def _policy(
     name: str, kind: Kind, operations: list[str], tests: Sequence[str], message: str, *, agents_only: bool = True
 ) -> list[Json]:
     rule = {"apiGroups": [kind.group], "apiVersions": ["*"], "resources": [kind.plural], "operations": operations}
-    spec = {
-        "failurePolicy": "Fail",
-        "matchConstraints": {"resourceRules": [rule]},
-        "matchConditions": [{"name": "from-an-agent", "expression": _IS_AGENT}] if agents_only else [],
-        "validations": [{"expression": test, "message": message, "reason": "Forbidden"} for test in tests],
-    }
-    return [
-        new_object(kinds.ADMISSION_POLICY, name, spec=spec),
-        new_object(kinds.ADMISSION_POLICY_BINDING, name, spec={"policyName": name, "validationActions": ["Deny"]}),
-    ]
+    conditions = [{"name": "from-an-agent", "expression": _IS_AGENT}] if agents_only else []
+    return admission_policy(name, {"resourceRules": [rule]}, tests, message, matchConditions=conditions)

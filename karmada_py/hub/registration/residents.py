@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from karmada_py.api import kinds, wire
+from karmada_py.api import wire
 from karmada_py.api.conditions import is_true
 from karmada_py.api.objects import Json, Key, dig, is_deleting
-from karmada_py.hub.clusters.departure import binding_of, describe, is_standing
+from karmada_py.api.works import binding_of, describe_work, is_standing
 from karmada_py.hub.clusters.taints import taints_of
+from karmada_py.placement.bindings import has_ended, shares_of, tasks_of
 
 
 class Resident(NamedTuple):
@@ -19,7 +20,7 @@ class Resident(NamedTuple):
 
     @property
     def blocked(self) -> bool:
-        return self.binding is None or is_true(self.binding, "EvictionBlocked")
+        return self.binding is None or is_true(self.binding, wire.EVICTION_BLOCKED)
 
 
 def is_leaving(cluster: Json) -> bool:
@@ -39,36 +40,32 @@ def residents(
             continue
         stays_running = dig(work, "spec", "preserveResourcesOnDeletion", default=False)
         if (key := binding_of(work)) is None:
-            found.append(Resident(describe(work), None, not stays_running))
+            found.append(Resident(describe_work(work), None, not stays_running))
         elif (binding := bindings.get(key)) and _holds(binding, name) and not _has_finished(binding, name):
-            found.append(Resident(describe(work), binding, not stays_running and not _has_copy(binding, name, havens)))
+            found.append(
+                Resident(describe_work(work), binding, not stays_running and not _has_copy(binding, name, havens))
+            )
     return sorted(found, key=lambda resident: resident.description)
 
 
 def _holds(binding: Json, cluster: str) -> bool:
-    evicting = (task["fromCluster"] for task in dig(binding, "spec", "gracefulEvictionTasks", default=[]))
-    return not is_deleting(binding) and (cluster in _targets(binding) or cluster in evicting)
+    evicting = (task["fromCluster"] for task in tasks_of(binding))
+    return not is_deleting(binding) and (cluster in shares_of(binding) or cluster in evicting)
 
 
 def _has_finished(binding: Json, cluster: str) -> bool:
-    resource = binding["spec"]["resource"]
-    is_job = (resource["apiVersion"], resource["kind"]) == (kinds.JOB.api_version, kinds.JOB.kind)
-    return is_job and any(is_true(_reports(binding).get(cluster, {}), end) for end in ("Complete", "Failed"))
+    return has_ended(binding["spec"]["resource"], dig(_reports(binding), cluster, "status"))
 
 
 def _has_copy(binding: Json, leaving: str, havens: set[str]) -> bool:
     """Whether a cluster that is staying has a copy as good as the leaving one: healthy, unless that is not."""
-    reports, targets = _reports(binding), _targets(binding)
+    reports, targets = _reports(binding), shares_of(binding)
     any_will_do = dig(reports, leaving, "health") == wire.UNHEALTHY
     return any(
         dig(reports, cluster, "applied") and (any_will_do or dig(reports, cluster, "health") == wire.HEALTHY)
         for cluster in havens & targets.keys()
         if targets[cluster] or not binding["spec"].get("replicas")
     )
-
-
-def _targets(binding: Json) -> dict[str, int]:
-    return {target["name"]: target.get("replicas", 0) for target in dig(binding, "spec", "clusters", default=[])}
 
 
 def _reports(binding: Json) -> dict[str, Json]:

@@ -1,21 +1,19 @@
 """Editing a cluster's taints by hand, in the notation of `kubectl taint`."""
 
 import re
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from karmada_py.api import kinds, wire
+from karmada_py.api import wire
 from karmada_py.api.objects import Json
 from karmada_py.api.selectors import format_taint
 from karmada_py.errors import InputError, RefusedError
-from karmada_py.hub.clusters.taints import edited, slot, taints_of
-from karmada_py.hub.credentials import get_cluster
-from karmada_py.hub.polling import attempts
-from karmada_py.kube import Client, ConflictError
+from karmada_py.hub.clusters.tainting import set_taint
+from karmada_py.hub.clusters.taints import edited, slot
+from karmada_py.kube import Client
 
 EFFECTS = ("NoSchedule", "NoExecute")
-CORDON = {"key": wire.CORDON_TAINT, "effect": "NoSchedule"}
+_CORDON = {"key": wire.CORDON_TAINT, "effect": "NoSchedule"}
 
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _PREFIX = r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?"
@@ -61,29 +59,5 @@ def apply_taint_edit(taints: Sequence[Json], edit: TaintEdit, *, overwrite: bool
     return edited(taints, add=edit.add, remove=removed, now=now)
 
 
-async def change_taints(
-    hub: Client, name: str, change: Callable[[list[Json], float], list[Json]], *, dry_run: bool = False
-) -> bool:
-    """Stores `change(taints, now)` and says whether that differs. It starts again if someone else wrote meanwhile."""
-    async for _ in attempts(30):
-        cluster = await get_cluster(hub, name)
-        taints = change(taints_of(cluster), time.time())
-        changed = list(map(format_taint, taints)) != list(map(format_taint, taints_of(cluster)))
-        patch = {
-            "metadata": {"resourceVersion": cluster["metadata"]["resourceVersion"]},
-            "spec": {"taints": taints or None},
-        }
-        try:
-            if changed and not dry_run:
-                await hub.patch(kinds.CLUSTER, name, "", patch)
-        except ConflictError:
-            continue
-        return changed
-    raise RefusedError(f"cluster {name} keeps changing; try again")
-
-
 async def set_cordon(hub: Client, name: str, *, cordoned: bool, dry_run: bool) -> bool:
-    add, remove = ([CORDON], []) if cordoned else ([], [CORDON])
-    return await change_taints(
-        hub, name, lambda taints, now: edited(taints, add=add, remove=remove, now=now), dry_run=dry_run
-    )
+    return await set_taint(hub, name, _CORDON, present=cordoned, dry_run=dry_run)

@@ -1,0 +1,45 @@
+"""Reading a Work: what it carries, whom it belongs to, and what its member has answered."""
+
+from karmada_py.api import wire
+from karmada_py.api.conditions import find_condition
+from karmada_py.api.objects import Json, Key, annotations_of, dig, key_of, labels_of
+
+
+def manifests_of(work: Json | None) -> list[Json]:
+    manifests: list[Json] = dig(work, "spec", "workload", "manifests", default=[])
+    return manifests
+
+
+def manifest_of(work: Json | None) -> Json | None:
+    """The Works that the hub renders have just one."""
+    return next(iter(manifests_of(work)), None)
+
+
+def manifest_statuses(work: Json | None) -> list[Json]:
+    entries: list[Json] = dig(work, "status", "manifestStatuses", default=[])
+    return entries
+
+
+def current_answer(work: Json) -> Json | None:
+    """The member's Applied condition, if that is about the Work as it now stands."""
+    answer = find_condition(work, wire.APPLIED)
+    return answer if dig(answer, "observedGeneration") == work["metadata"]["generation"] else None
+
+
+def binding_of(work: Json) -> Key | None:
+    annotations = annotations_of(work)
+    for marks in (wire.BINDING, wire.CLUSTER_BINDING):
+        if name := annotations.get(marks.name_annotation):
+            return Key(annotations.get(marks.namespace_annotation, ""), name)
+    return None
+
+
+def is_standing(work: Json) -> bool:
+    """Whether this is one of the namespaces and quotas that we send to members without a binding."""
+    return wire.STANDING_WORK in labels_of(work) and binding_of(work) is None
+
+
+def describe_work(work: Json) -> str:
+    """Names what a Work carries, such as `Deployment shop/web`."""
+    named = [f"{each.get('kind')} {key_of(each)}" for each in manifests_of(work) if dig(each, "metadata", "name")]
+    return ", ".join(named) or f"Work {work['metadata']['name']}"
