@@ -34,8 +34,12 @@ def with_condition(previous: Iterable[Json] | None, wanted: Json, now: float) ->
 
 
 def find_condition(obj: Json, type_: str) -> Json | None:
-    conditions: list[Json] = dig(obj, "status", "conditions", default=[])
-    return next((found for found in conditions if found.get("type") == type_), None)
+    """A custom kind's status, or one that a script made, can hold anything under `conditions`."""
+    conditions = dig(obj, "status", "conditions")
+    for found in conditions if isinstance(conditions, list) else ():
+        if isinstance(found, dict) and found.get("type") == type_:
+            return found
+    return None
 
 
 def is_true(obj: Json, type_: str) -> bool:

@@ -11,8 +11,17 @@ def manifests_of(work: Json | None) -> list[Json]:
 
 
 def manifest_of(work: Json | None) -> Json | None:
-    """The Works that the hub renders have just one."""
-    return next(iter(manifests_of(work)), None)
+    """The one manifest of a Work that the hub rendered. None if it was edited so that it names no object."""
+    manifest = next(iter(manifests_of(work)), None)
+    return manifest if manifest and names_an_object(manifest) else None
+
+
+def names_an_object(manifest: Json) -> bool:
+    """The hub's API server does not check manifests."""
+    parts = (manifest.get("apiVersion"), manifest.get("kind"), dig(manifest, "metadata", "name"))
+    return all(isinstance(part, str) and part for part in parts) and isinstance(
+        dig(manifest, "metadata", "namespace", default=""), str
+    )
 
 
 def manifest_statuses(work: Json | None) -> list[Json]:
@@ -41,5 +50,5 @@ def is_standing(work: Json) -> bool:
 
 def describe_work(work: Json) -> str:
     """Names what a Work carries, such as `Deployment shop/web`."""
-    named = [f"{each.get('kind')} {key_of(each)}" for each in manifests_of(work) if dig(each, "metadata", "name")]
+    named = [f"{each['kind']} {key_of(each)}" for each in manifests_of(work) if names_an_object(each)]
     return ", ".join(named) or f"Work {work['metadata']['name']}"

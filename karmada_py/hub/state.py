@@ -91,7 +91,7 @@ def _work_topics(work: Json) -> Iterator[Hashable]:
     """A Work is found by the key of its binding and by its manifest's type; a standing one by what it stems from."""
     manifest = manifest_of(work)
     if (binding := binding_of(work)) and manifest:
-        yield from (binding, ("type", manifest.get("apiVersion"), manifest.get("kind")))
+        yield from (binding, ("type", manifest["apiVersion"], manifest["kind"]))
     elif is_standing(work) and manifest:
         yield labels_of(work)[wire.STANDING_WORK], key_of(manifest)
 

@@ -9,7 +9,7 @@ import orjson
 
 from karmada_py.api import wire
 from karmada_py.api.kinds import group_of
-from karmada_py.api.objects import Json, annotations_of, canonical_json, dig
+from karmada_py.api.objects import SHAPE_ERRORS, Json, annotations_of, canonical_json, dig
 from karmada_py.errors import InputError, KarmadaError
 from karmada_py.workloads.interpreter import Interpreter, InterpreterError
 from karmada_py.workloads.kinds import apps, batch, core, gangs
@@ -91,7 +91,10 @@ class Interpreters:
 
 def interpreter_in_member(work: Json, manifest: Json) -> Interpreter:
     recipe = annotations_of(work).get(wire.INTERPRETER_SCRIPTS, "")
-    return _build(group_of(manifest["apiVersion"]), manifest["kind"], recipe)
+    try:
+        return _build(group_of(manifest["apiVersion"]), manifest["kind"], recipe)
+    except SHAPE_ERRORS:
+        raise InterpreterError(f"the Work's annotation {wire.INTERPRETER_SCRIPTS} is damaged") from None
 
 
 def _recipe_text(scripts: Json, scale: Json | None) -> str:

@@ -8,7 +8,7 @@ from karmada_py.api import kinds, wire
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json, dig, labels_of
 from karmada_py.api.selectors import parse_label_selector
-from karmada_py.api.works import manifest_statuses, manifests_of
+from karmada_py.api.works import manifest_statuses, manifests_of, names_an_object
 from karmada_py.errors import InputError, KarmadaError
 from karmada_py.hub.credentials import chosen_clusters, connect_member
 from karmada_py.kube import Client, discover
@@ -82,7 +82,8 @@ async def _from_works(hub: Client, cluster: Json, query: Query) -> Listing:
         }
         for work in await hub.list_all(kinds.WORK, execution_namespace(name))
         for manifest in manifests_of(work)
-        if manifest.get("kind") == kind.kind
+        if names_an_object(manifest)
+        and manifest["kind"] == kind.kind
         and query.name in ("", manifest["metadata"]["name"])
         and query.namespace in ("", manifest["metadata"].get("namespace", query.namespace))
         and is_selected(labels_of(manifest))

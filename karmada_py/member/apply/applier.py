@@ -65,7 +65,7 @@ class Applier:
             self._fights.pop(key.name, None)
             self._waiting_since.pop(key.name, None)
         elif old is None or _orders(old) != _orders(new) or "status" not in new:
-            self._controller.add(key.name, str(dig(manifest_of(new), "metadata", "namespace")))
+            self._controller.add(key.name, dig(manifest_of(new), "metadata", "namespace"))
 
     def _object_changed(self, work: str, gone: bool) -> None:
         self._controller.add_after(work, 0 if gone else _COALESCE_SECONDS)

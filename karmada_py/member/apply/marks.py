@@ -4,7 +4,8 @@ import hashlib
 from typing import NamedTuple
 
 from karmada_py.api import kinds, names, wire
-from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, labels_of
+from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, key_of, labels_of
+from karmada_py.api.works import names_an_object
 from karmada_py.errors import InputError
 
 DIGEST = "karmada-py.io/manifest-digest"
@@ -41,14 +42,12 @@ class Ref(NamedTuple):
 
 
 def ref_of(manifest: Json) -> Ref:
-    """Raises InputError for a manifest that names no object; the hub's API server does not check them."""
-    api_version, kind, name = dig(manifest, "apiVersion"), dig(manifest, "kind"), dig(manifest, "metadata", "name")
-    namespace = dig(manifest, "metadata", "namespace", default="")
-    if not all(isinstance(part, str) and part for part in (api_version, kind, name)) or not isinstance(namespace, str):
+    """Raises InputError for a manifest that names no object."""
+    if not names_an_object(manifest):
         raise InputError("a manifest needs apiVersion, kind and metadata.name")
     if not all(isinstance(dig(manifest, "metadata", field, default={}), dict) for field in ("labels", "annotations")):
         raise InputError("a manifest's labels and annotations must be maps")
-    return Ref(kinds.group_of(api_version), kind, namespace, name)
+    return Ref(kinds.group_of(manifest["apiVersion"]), manifest["kind"], *key_of(manifest))
 
 
 def marked(manifest: Json, work: Key) -> Json:
