@@ -2,10 +2,14 @@
 
 import asyncio
 import contextlib
+import itertools
+import re
 import statistics
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
+
+import aiohttp
 
 from benchmarks.measuring import cpu_seconds, peak_megabytes, running_fleet, writes
 from karmada_py.api import kinds
@@ -21,6 +25,7 @@ _IDLE_MEMBERS: list[dict[str, object]] = [
     for name in MEMBERS
 ]
 _SENDERS = 16
+_PROPAGATED = re.compile(r"^karmada_py_propagation_seconds_count (\S+)$", re.MULTILINE)
 
 
 def deployment(key: Key) -> Json:
@@ -71,6 +76,7 @@ class Driver:
     def __init__(self, fleet: LocalFleet, hub: Client) -> None:
         self.fleet = fleet
         self.hub = hub
+        self._numbers = itertools.count()
         self._copies = Counter[Key]()
         self._everywhere: dict[Key, asyncio.Event] = {}
 
@@ -104,27 +110,37 @@ class Driver:
 
     async def burst(self, namespace: str, size: int, *, urgent: Key | None = None) -> dict[str, float]:
         keys, before = [Key(namespace, f"d{number}") for number in range(size)], await self.quiet()
+        propagated = await self._propagated()
         cpu, started = cpu_seconds(self.fleet.hub.pid), time.monotonic()
         await each(keys, self.send)
         extra = {"urgentChangeMs": round(1000 * await self.one(urgent))} if urgent else {}
         for key in keys:
             await self._everywhere[key].wait()
-        seconds, after = time.monotonic() - started, await self.quiet()
+        seconds = time.monotonic() - started
+        while await self._propagated() < propagated + size:  # noqa: ASYNC110
+            await asyncio.sleep(0.5)
+        reported_seconds, after = time.monotonic() - started, await self.quiet()
         return {
             "workloadsPerSecond": round(size / seconds, 1),
+            "fullyAppliedPerSecond": round(size / reported_seconds, 1),
             "hubWritesPerWorkload": round((after - before) / size - 1, 2),
             "cpuMsPerWorkload": round(1000 * (cpu_seconds(self.fleet.hub.pid) - cpu) / size, 1),
             "peakMegabytes": peak_megabytes(self.fleet.hub.pid),
             **extra,
         }
 
+    async def _propagated(self) -> int:
+        """How many workloads the hub has seen every member apply. Watching the bindings would add to the load."""
+        async with aiohttp.request("GET", f"{self.fleet.url}metrics") as response:
+            return int(float(_PROPAGATED.findall(await response.text())[0]))
+
     async def bare_rate(self, size: int) -> float:
-        """How fast the hub's API server takes Deployments that nothing watches."""
-        await self.namespace("bare", with_policy=False)
+        """How fast the hub's API server takes Deployments that no policy selects."""
+        await self.namespace(namespace := f"bare{next(self._numbers)}", with_policy=False)
         started = time.monotonic()
-        await each([Key("bare", f"d{number}") for number in range(size)], self.send)
+        await each([Key(namespace, f"d{number}") for number in range(size)], self.send)
         rate = size / (time.monotonic() - started)
-        await self.hub.request("DELETE", kinds.DEPLOYMENT.path("bare"), timeout=300)
+        await self.hub.request("DELETE", kinds.DEPLOYMENT.path(namespace), timeout=300)
         return rate
 
 
@@ -172,7 +188,10 @@ def measure(quick: bool) -> dict[str, object]:
 
 
 def scaling(quick: bool) -> dict[str, object]:
-    """Bursts one after another, up to 5,000 workloads. In the third, each workload has a policy of its own."""
+    """Bursts one after another, up to 5,000 workloads. In the third, each workload has a policy of its own.
+
+    The bare rate is taken before each, since the machine's own speed drifts over the minutes that this takes.
+    """
     sizes = [size // (20 if quick else 1) for size in (500, 2000, 2000, 500)]
 
     async def main() -> dict[str, object]:
@@ -183,7 +202,8 @@ def scaling(quick: bool) -> dict[str, object]:
                 if step == 2:
                     keys = [Key(namespace, f"d{number}") for number in range(size)]
                     await each(keys, lambda key: driver.hub.create(kinds.PROPAGATION_POLICY, policy(key, key.name)))
-                results[f"upTo{sum(sizes[: step + 1])}"] = await driver.burst(namespace, size)
+                bare, burst = await driver.bare_rate(sizes[0]), await driver.burst(namespace, size)
+                results[f"upTo{sum(sizes[: step + 1])}"] = {**burst, "bareCreatesPerSecond": round(bare)}
         return results
 
     with running_fleet(_IDLE_MEMBERS) as fleet:

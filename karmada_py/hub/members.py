@@ -102,4 +102,4 @@ class _Members:
         after = with_condition(before, condition(wire.READY, False, "ClusterNotReachable", problem), time.time())
         if after != before:
             status = {**cluster.get("status", {}), "conditions": after}
-            await self._context.client.update(kinds.CLUSTER, {**cluster, "status": status}, subresource="status")
+            await self._context.client.replace_status(kinds.CLUSTER, cluster, status)

@@ -174,6 +174,12 @@ class Client:
         """Replaces the object; ConflictError if its resourceVersion is stale. The cheapest write for the server."""
         return await self.request("PUT", kind.path(*key_of(obj), subresource), body=obj, query=_write_options())
 
+    async def replace_status(self, kind: Kind, obj: Json, status: Json) -> Json:
+        """As `update`, for a custom kind. The server keeps the rest anyway, and need not be made to read it."""
+        metadata = {field: obj["metadata"].get(field) for field in ("namespace", "name", "resourceVersion")}
+        brief = {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata, "status": status}
+        return await self.update(kind, brief, subresource="status")
+
     async def save(self, kind: Kind, obj: Json) -> Json:
         """Updates an object that was read from the server, and creates one that was not."""
         return await (self.update if "resourceVersion" in obj["metadata"] else self.create)(kind, obj)

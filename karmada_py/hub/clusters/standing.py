@@ -119,9 +119,7 @@ class StandingWorks:
         ]:
             status["aggregatedStatus"] = reports
         if status != quota.get("status"):
-            self._state.quotas.observe(
-                await self._client.update(_QUOTA, {**quota, "status": status}, subresource="status")
-            )
+            self._state.quotas.observe(await self._client.replace_status(_QUOTA, quota, status))
 
     async def _send(self, source: Json, objects: Mapping[str, Json]) -> None:
         failure: KarmadaError | None = None

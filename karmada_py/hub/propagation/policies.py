@@ -62,9 +62,7 @@ class PolicyKeeper:
             return
         types = sorted({TemplateType.of(selector) for selector in selectors_of(policy)})
         if all(map(templates.knows, types)) and (status := self._status(key, policy, types)) != policy.get("status"):
-            self._stored.observe(
-                await self._client.update(marks.kind, {**policy, "status": status}, subresource="status")
-            )
+            self._stored.observe(await self._client.replace_status(marks.kind, policy, status))
 
     def _status(self, key: Key, policy: Json, types: list[TemplateType]) -> Json:
         templates = self._sources.templates

@@ -25,8 +25,10 @@ from karmada_py.placement.fleet import Change
 from karmada_py.placement.scheduler import Scheduler
 from karmada_py.placement.waiting import WaitingQueue
 from karmada_py.runtime.controller import Controller
+from karmada_py.runtime.process import run_together
 
 _WORKERS = 12
+_SWEEP_SECONDS = 1.0
 _RETRY_FAILURES_SECONDS = 30.0
 
 
@@ -42,6 +44,7 @@ class Propagator:
         self._detector = Detector(context.state, sources)
         self._works = WorkWriter(context, sources)
         self._reporter = Reporter(context, sources, like_karmada=scheduler.like_karmada)
+        self.patience = self._reporter.patience
         self._woken: set[Key] = set()
         self._bindings = BindingWriter(context, sources.templates, self._reporter)
 
@@ -55,7 +58,13 @@ class Propagator:
                 unplaced, key=lambda each: (-priority_of(each), each["metadata"]["creationTimestamp"])
             ):
                 self._decide_ahead(key_of(binding))
-            await self.controller.run()
+            await run_together(self.controller.run(), self._end_waits())
+
+    async def _end_waits(self) -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            for key in self.patience.overdue(time.time()):
+                self.controller.add(key, "overdue")
 
     async def _reconcile(self, key: Key) -> float | None:
         stored, works = self._state.bindings.get(key), self._works.of_binding(key)
@@ -96,12 +105,9 @@ class Propagator:
         if not draft.frozen and await self._finish_evictions(binding, placed, copies, now):
             return None
         current = {name: copies[name] for name in targets_of(binding)}
-        due = min(placed.due, await self._reporter.report(draft, template, binding, placed, current, now) or math.inf)
-        due = min(
-            due,
-            *map(eviction.purge_time, tasks_of(binding)),
-            now + _RETRY_FAILURES_SECONDS if failures else math.inf,
-        )
+        await self._reporter.report(draft, template, binding, placed, current, now)
+        retry = now + _RETRY_FAILURES_SECONDS if failures else math.inf
+        due = min(placed.due, retry, *map(eviction.purge_time, tasks_of(binding)))
         return None if due == math.inf else max(due - time.time(), 0.01)
 
     def _template_ref(self, key: Key, stored: Json | None, works: Mapping[str, Json]) -> TemplateRef | None:

@@ -39,9 +39,7 @@ class Rebalancer:
                 "observedWorkloads": results,
                 "finishTime": format_time(time.time()),
             }
-            self._requests.observe(
-                await self._client.update(self._requests.kind, {**request, "status": status}, subresource="status")
-            )
+            self._requests.observe(await self._client.replace_status(self._requests.kind, request, status))
         elif (lifetime := request["spec"].get("ttlSecondsAfterFinished")) is not None:
             if (left_seconds := parse_time(request["status"]["finishTime"]) + lifetime - time.time()) > 0:
                 return float(left_seconds)

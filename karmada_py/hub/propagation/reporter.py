@@ -11,12 +11,11 @@ from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import metrics, summary
 from karmada_py.hub.propagation.copies import Copy
 from karmada_py.hub.propagation.detection import Draft
+from karmada_py.hub.propagation.patience import Patience
 from karmada_py.hub.propagation.placer import Placed
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.kube import InvalidError
 from karmada_py.placement.bindings import shares_of
-
-_PATIENCE_SECONDS = 5.0
 
 
 @dataclass
@@ -32,11 +31,11 @@ class Reporter:
         self._sources = sources
         self._like_karmada = like_karmada
         self._unwritten: dict[Key, _Unwritten] = {}
-        self._awaited_since: dict[Key, float] = {}
+        self.patience = Patience()
 
     def forget(self, key: Key) -> None:
         self._unwritten.pop(key, None)
-        self._awaited_since.pop(key, None)
+        self.patience.end(key)
 
     def with_latest_status(self, binding: Json) -> Json:
         """The scheduler must see what it has said, whether or not that is written yet."""
@@ -55,14 +54,14 @@ class Reporter:
 
     async def report(
         self, draft: Draft, template: Json, binding: Json, placed: Placed, copies: Mapping[str, Copy], now: float
-    ) -> float | None:
-        """Follows `remember`. Returns when to be called again, if it is waiting."""
+    ) -> None:
+        """Follows `remember`."""
         key = key_of(binding)
-        if any(copy.awaited for copy in copies.values()):
-            deadline = self._awaited_since.setdefault(key, now) + _PATIENCE_SECONDS
-            if now < deadline and not placed.failure and not _misleads(binding, copies):
-                return deadline
-        elif (since := self._awaited_since.pop(key, None)) is not None:
+        if awaited := [name for name, copy in copies.items() if copy.awaited]:
+            urgent = bool(placed.failure) or any(copy.failed for copy in copies.values()) or _misleads(binding, copies)
+            if self.patience.holds_back(key, awaited, now, urgent=urgent):
+                return
+        elif (since := self.patience.end(key)) is not None:
             metrics.PROPAGATION_SECONDS.observe(now - since)
 
         problem = draft.frozen or await self._write_template_status(template, copies)
@@ -82,15 +81,12 @@ class Reporter:
             failed = bool(problem) or any(copy.failed for copy in copies.values())
             self._announce(template, binding, {"status": status}, decided=unwritten.decided, failed=failed)
         del self._unwritten[key]
-        return None
 
     async def _write_status(self, binding: Json, status: Json) -> bool:
         if status == binding.get("status", {}):
             return False
-        bindings, wanted = self._context.state.bindings, {**binding, "status": status}
-        bindings.observe(
-            await self._context.client.update(bindings.kind(key_of(binding)), wanted, subresource="status")
-        )
+        bindings = self._context.state.bindings
+        bindings.observe(await self._context.client.replace_status(bindings.kind(key_of(binding)), binding, status))
         return True
 
     async def _write_template_status(self, template: Json, copies: Mapping[str, Copy]) -> str:

@@ -25,7 +25,8 @@ async def run(context: HubContext, *, scheduler: Scheduler) -> None:
         await sources.wait_synced()
         propagator = Propagator(context, sources, scheduler)
         policies = PolicyKeeper(context, sources, like_karmada=scheduler.like_karmada)
-        with Triggers(context.state, sources, propagator.controller).subscribed(), _gauges(context.state, propagator):
+        triggers = Triggers(context.state, sources, propagator.controller, propagator.patience)
+        with triggers.subscribed(), _gauges(context.state, propagator):
             await run_together(propagator.run(), policies.run(), Rebalancer(context).run())
 
     await run_together(sources.run(), control())

@@ -1,11 +1,14 @@
 """Which bindings each change can affect. Nothing else is revisited."""
 
 import contextlib
+import time
 from collections.abc import Iterable, Iterator
 
+from karmada_py.api.names import cluster_of_namespace
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, labels_of
-from karmada_py.api.works import binding_of
+from karmada_py.api.works import binding_of, current_answer
 from karmada_py.hub.propagation import metrics
+from karmada_py.hub.propagation.patience import Patience
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import TemplateRef, TemplateType
 from karmada_py.hub.state import HubState
@@ -18,7 +21,8 @@ _COALESCE_SECONDS = 0.05  # The members of one binding tend to answer together.
 
 
 class Triggers:
-    def __init__(self, state: HubState, sources: Sources, controller: Controller[Key]) -> None:
+    def __init__(self, state: HubState, sources: Sources, controller: Controller[Key], patience: Patience) -> None:
+        self._patience = patience
         self._state = state
         self._sources = sources
         self._templates = sources.templates
@@ -115,9 +119,16 @@ class Triggers:
             self._templates.knows(ref.type)
             self._add([ref.binding], "DependentChanged")
 
-    def _work_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
-        if key := binding_of(new or old or {}):
+    def _work_changed(self, work: Key, old: Json | None, new: Json | None) -> None:
+        if (key := binding_of(new or old or {})) is None:
+            return
+        if old is None:  # Our own, as a rule, so it joins the pass that the binding's write has called for.
+            self._controller.add(key, (key.namespace, False))
+        elif not (new and _was_applied(old, new) and self._hear(key, work)):
             self._controller.add_after(key, _COALESCE_SECONDS)
+
+    def _hear(self, binding: Key, work: Key) -> bool:
+        return self._patience.hear(binding, cluster_of_namespace(work.namespace) or "", time.time())
 
     def _fleet_changed(self, change: Change) -> None:
         self._add(change.bindings, "ClusterChanged")
@@ -126,3 +137,7 @@ class Triggers:
 def _content(obj: Json) -> object:
     metadata = (obj["metadata"]["uid"], labels_of(obj), annotations_of(obj), is_deleting(obj))
     return {**obj, "metadata": metadata, "status": None}
+
+
+def _was_applied(old: Json, new: Json) -> bool:
+    return _content(old) == _content(new) and dig(current_answer(new), "status") == "True"

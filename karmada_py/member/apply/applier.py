@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Hashable
 
 from prometheus_client import Histogram
 
@@ -10,13 +11,15 @@ from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of
 from karmada_py.api.works import current_answer, manifest_of, manifest_statuses, manifests_of
 from karmada_py.errors import InputError, KarmadaError, UnreachableError
-from karmada_py.kube import ConflictError, FencedError, InvalidError
+from karmada_py.kube import ConflictError, FencedError
 from karmada_py.member.apply import marks, writer
+from karmada_py.member.apply.answers import Answers
 from karmada_py.member.apply.fights import Fight
 from karmada_py.member.apply.objects import ManagedObjects, NotServedError
-from karmada_py.member.apply.reflection import Result, describe_failure, reflected, without_status, work_status
+from karmada_py.member.apply.reflection import Result, describe_failure, reflected, work_status
 from karmada_py.member.link import Link
 from karmada_py.runtime.controller import Controller
+from karmada_py.runtime.process import run_together
 from karmada_py.workloads.kinds.batch import has_finished
 from karmada_py.workloads.registry import interpreter_in_member
 
@@ -46,6 +49,7 @@ class Applier:
         self._link = link
         self._controller = Controller[str](f"apply-{link.name}", self._reconcile, workers=_WORKERS)
         self._objects = ManagedObjects(link.member, link.namespace, self._object_changed)
+        self._answers = Answers(link)
         self._fights: dict[str, Fight] = {}
         self._waiting_since: dict[str, float] = {}
 
@@ -53,7 +57,7 @@ class Applier:
         with contextlib.ExitStack() as stack:
             stack.callback(self._link.follow(self._link.works, self._work_changed))
             async with self._objects.tasks:
-                await self._controller.run()
+                await run_together(self._controller.run(), self._answers.run())
 
     def resume(self) -> None:
         """The member answers again, so nothing need sit out its back-off."""
@@ -65,13 +69,13 @@ class Applier:
             self._fights.pop(key.name, None)
             self._waiting_since.pop(key.name, None)
         elif old is None or _orders(old) != _orders(new) or "status" not in new:
-            self._controller.add(key.name, dig(manifest_of(new), "metadata", "namespace"))
+            self._controller.add(key.name, _flow(new))
 
     def _object_changed(self, work: str, gone: bool) -> None:
         self._controller.add_after(work, 0 if gone else _COALESCE_SECONDS)
 
     async def _reconcile(self, name: str) -> float | None:
-        work = self._link.works.get(Key(self._link.namespace, name))
+        work = self._answers.work(name)
         if work is None:
             return None
         if is_deleting(work):
@@ -86,18 +90,10 @@ class Applier:
             return _COALESCE_SECONDS / 2
         if not work["spec"].get("suspendDispatching") and all(map(_is_named, manifests_of(work))):
             await self._withdraw_dropped(work)
-        try:
-            await self._write_status(work, results)
-        except InvalidError as error:
-            await self._write_status(work, [without_status(result, error) for result in results])
+        self._answers.submit(work, work_status(work, results, time.time()), _flow(work))
         if failed := [result for result in results if result.failure and result.again_in is None]:
             raise _FailedError(failed[0].failure)
         return min((result.again_in for result in results if result.again_in is not None), default=None)
-
-    async def _write_status(self, work: Json, results: list[Result]) -> None:
-        if (status := work_status(work, results, time.time())) != work.get("status"):
-            written = await self._link.hub.update(kinds.WORK, {**work, "status": status}, subresource="status")
-            self._link.works.observe(written)
 
     async def _sync(self, work: Json, ordinal: int, manifest: Json) -> Result:
         before = next((each for each in manifest_statuses(work) if each["identifier"]["ordinal"] == ordinal), None)
@@ -150,15 +146,14 @@ class Applier:
 
     def _await_turn(self, work: Json, manifest: Json) -> None:
         """A dependency's Work may not exist yet; a namespace that has none is the member's own."""
-        name, works, now = work["metadata"]["name"], self._link.works, time.monotonic()
-        first = [
-            Key(self._link.namespace, each)
-            for each in annotations_of(work).get(wire.APPLY_AFTER, "").split(",")
-            if each
-        ]
-        if (namespace := Key(self._link.namespace, marks.namespace_work_name(key_of(manifest).namespace))) in works:
+        name, now = work["metadata"]["name"], time.monotonic()
+        first = [each for each in annotations_of(work).get(wire.APPLY_AFTER, "").split(",") if each]
+        if (
+            Key(self._link.namespace, namespace := marks.namespace_work_name(key_of(manifest).namespace))
+            in self._link.works
+        ):
             first.append(namespace)
-        waiting = not all(_is_answered(works.get(key)) for key in first)
+        waiting = not all(_is_answered(self._answers.work(each)) for each in first)
         if waiting and now < self._waiting_since.setdefault(name, now) + _ORDER_SECONDS:
             raise _NotYetError
         self._waiting_since.pop(name, None)
@@ -216,6 +211,12 @@ def _is_named(manifest: Json) -> bool:
         return bool(marks.ref_of(manifest))
     except InputError:
         return False
+
+
+def _flow(work: Json) -> Hashable:
+    """Namespaces take turns."""
+    namespace: Hashable = dig(manifest_of(work), "metadata", "namespace")
+    return namespace
 
 
 def _orders(work: Json) -> tuple[object, ...]:

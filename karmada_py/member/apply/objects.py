@@ -34,6 +34,7 @@ class ManagedObjects:
         self._on_change = on_change
         self._kinds: dict[tuple[str, str], Kind] = {}
         self._caches: dict[Kind, _Cache] = {}
+        self._written: Json | None = None
         self.tasks = asyncio.TaskGroup()
 
     async def kind(self, api_version: str, name: str) -> Kind:
@@ -58,7 +59,10 @@ class ManagedObjects:
         return informer.synced.is_set() and informer.error is None
 
     def observe(self, kind: Kind, obj: Json) -> None:
+        """Takes in the reply to a write. Whoever wrote has seen it, so it is not announced as a change."""
+        self._written = obj
         self._cache(kind).informer.observe(obj)
+        self._written = None
 
     def applied_for(self, work: str) -> list[tuple[Kind, Key]]:
         return [(kind, key) for kind, cache in self._caches.items() for key in cache.by_work[work]]
@@ -78,6 +82,7 @@ class ManagedObjects:
         return self._caches[kind]
 
     def _changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
-        for work in {claiming_work(obj, self._namespace) for obj in (old, new) if obj}:
+        writer = claiming_work(new, self._namespace) if new and new is self._written else None
+        for work in {claiming_work(obj, self._namespace) for obj in (old, new) if obj} - {writer}:
             if work:
                 self._on_change(work, new is None)

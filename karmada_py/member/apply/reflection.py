@@ -43,14 +43,6 @@ def describe_failure(manifest: Json, error: Exception) -> str:
     return f"{what}: {explain_failure(error)}"
 
 
-def without_status(result: Result, refusal: ApiError) -> Result:
-    """For a status that the hub will not store, such as one that is too large."""
-    if result.entry is None or "status" not in result.entry:
-        return result
-    entry = {field: value for field, value in result.entry.items() if field != "status"}
-    return result._replace(entry=entry, failure=result.failure or f"the hub refused the copy's status: {refusal}")
-
-
 def work_status(work: Json, results: Sequence[Result], now: float) -> Json:
     generation, before = work["metadata"]["generation"], dig(work, "status", "conditions", default=[])
     if work["spec"].get("suspendDispatching"):
@@ -67,3 +59,14 @@ def work_status(work: Json, results: Sequence[Result], now: float) -> Json:
         ]
     entries = [result.entry for result in results if result.entry]
     return {"conditions": stamp(conditions, before, now)} | ({"manifestStatuses": entries} if entries else {})
+
+
+def without_copies_statuses(status: Json, refusal: Exception) -> Json:
+    """For a Work's status that the hub will not store, such as one that is too large."""
+    entries = [
+        {field: value for field, value in each.items() if field != "status"}
+        for each in status.get("manifestStatuses", ())
+    ]
+    failed = condition(wire.APPLIED, False, "AppliedFailed", f"the hub refused the copy's status: {refusal}")
+    conditions = [each | failed if each["type"] == wire.APPLIED else each for each in status["conditions"]]
+    return {"conditions": conditions, "manifestStatuses": entries}

@@ -122,5 +122,5 @@ class HealthMonitor:
             conditions = [each for each in conditions if each["type"] != wire.FIELDS_IGNORED]
         status = {**cluster.get("status", {}), **self._facts, **(self._summaries() or {}), "conditions": conditions}
         if status != cluster.get("status"):
-            written = await self._link.hub.update(kinds.CLUSTER, {**cluster, "status": status}, subresource="status")
+            written = await self._link.hub.replace_status(kinds.CLUSTER, cluster, status)
             self._link.clusters.observe(written)

@@ -1,0 +1,54 @@
+"""How long a binding's status waits for its members' answers, so that it is written once and not once for each."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from karmada_py.api.objects import Key
+
+SILENCE_SECONDS = 5.0  # A member that answers for no Work in this time is not just working through a backlog.
+LONGEST_SECONDS = 120.0
+
+
+class _Wait(NamedTuple):
+    since: float
+    clusters: set[str]
+
+
+class Patience:
+    def __init__(self) -> None:
+        self._waits: dict[Key, _Wait] = {}  # Those whose status is being held back.
+        self._awaited_since: dict[Key, float] = {}
+        self._heard_at: dict[str, float] = {}
+
+    def holds_back(self, key: Key, awaited: Collection[str], now: float, *, urgent: bool) -> bool:
+        """Notes which members have yet to answer, and says whether to wait for them. If so, see `overdue`."""
+        wait = _Wait(self._awaited_since.setdefault(key, now), set(awaited))
+        if urgent or self._has_run_out(wait, now):
+            self._waits.pop(key, None)
+            return False
+        self._waits[key] = wait
+        return True
+
+    def end(self, key: Key) -> float | None:
+        """Returns when the members began to be awaited, if they were."""
+        self._waits.pop(key, None)
+        return self._awaited_since.pop(key, None)
+
+    def hear(self, key: Key, cluster: str, now: float) -> bool:
+        """Notes a member's answer, and says whether the binding's status still waits for another."""
+        self._heard_at[cluster] = now
+        if (wait := self._waits.get(key)) is None:
+            return False
+        wait.clusters.discard(cluster)
+        return bool(wait.clusters)
+
+    def overdue(self, now: float) -> list[Key]:
+        """The bindings that have waited long enough. Each is named once."""
+        keys = [key for key, wait in self._waits.items() if self._has_run_out(wait, now)]
+        for key in keys:
+            del self._waits[key]
+        return keys
+
+    def _has_run_out(self, wait: _Wait, now: float) -> bool:
+        heard_at = min((self._heard_at.get(cluster, 0) for cluster in wait.clusters), default=0)
+        return now >= min(max(wait.since, heard_at) + SILENCE_SECONDS, wait.since + LONGEST_SECONDS)

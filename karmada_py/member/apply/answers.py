@@ -1,0 +1,73 @@
+"""Writes Works' statuses, in a lane of its own.
+
+The lane is narrow. So when the hub's API server is busy, workloads are delivered first and reported on afterwards, and
+of several statuses that one Work has had meanwhile, only the last is written.
+"""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import orjson
+
+from karmada_py.api import kinds
+from karmada_py.api.objects import Json, Key, is_deleting, pack
+from karmada_py.kube import InvalidError
+from karmada_py.member.apply.reflection import without_copies_statuses
+from karmada_py.member.link import Link
+from karmada_py.runtime.controller import Controller
+
+_WRITERS = 2
+
+
+class _Unwritten(NamedTuple):
+    uid: str
+    status: bytes
+
+
+class Answers:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._unwritten: dict[str, _Unwritten] = {}
+        self._controller = Controller[str](f"status-{link.name}", self._write, workers=_WRITERS, max_backoff_seconds=5)
+
+    async def run(self) -> None:
+        await self._controller.run()
+
+    def work(self, name: str) -> Json | None:
+        """The Work with our latest answer, whether or not that is written yet."""
+        work, unwritten = self._stored(name), self._unwritten.get(name)
+        if work and unwritten and unwritten.uid == work["metadata"]["uid"]:
+            work["status"] = orjson.loads(unwritten.status)
+        return work
+
+    def submit(self, work: Json, status: Json, flow: Hashable) -> None:
+        """`work` is as `work` gave it."""
+        if status != work.get("status"):
+            name = work["metadata"]["name"]
+            self._unwritten[name] = _Unwritten(work["metadata"]["uid"], _packed(status))
+            self._controller.add(name, flow)
+
+    def _stored(self, name: str) -> Json | None:
+        return self._link.works.get(Key(self._link.namespace, name))
+
+    async def _write(self, name: str) -> None:
+        work, unwritten = self._stored(name), self._unwritten.get(name)
+        if work and unwritten and unwritten.uid == work["metadata"]["uid"] and not is_deleting(work):
+            status = orjson.loads(unwritten.status)
+            try:
+                await self._store(work, status)
+            except InvalidError as error:
+                await self._store(work, without_copies_statuses(status, error))
+        if self._unwritten.get(name) is unwritten:
+            self._unwritten.pop(name, None)
+
+    async def _store(self, work: Json, status: Json) -> None:
+        if status != work.get("status"):
+            self._link.works.observe(await self._link.hub.replace_status(kinds.WORK, work, status))
+
+
+def _packed(status: Json) -> bytes:
+    try:
+        return pack(status)
+    except orjson.JSONEncodeError as error:  # An interpreter can reflect anything.
+        return pack(without_copies_statuses(status, error))
