@@ -5,7 +5,7 @@ GPU containers), the few rows that pass are put to `NodeState`.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -30,6 +30,7 @@ MODELS: dict[str, int] = {"": 0}
 
 _MILLI, _MIB, _SLOTS, _TOTAL_MIB, _UNTOUCHED, _MEMORY_PERCENT = _FIGURES = range(6)  # What is kept for each card.
 _NO_VERDICTS = np.zeros(0, bool)
+_LEAST_AMOUNT = -(2**62)  # What an overbooked node has free must still fit the arrays.
 _MAX_JOURNAL = 8192
 _MAX_CACHED_RULES = 256
 _ROW_ARRAYS = ("counts", "models", "shares_cards", "zoned", "irregular", "_machine_ids", "_free", "_allocatable")
@@ -60,8 +61,8 @@ class NodeTable:
         self._allocatable: Ints = np.zeros((size, 1), np.int64)
         self._cards: NDArray[np.int32] = np.zeros((len(_FIGURES), 1, size), np.int32)
         self._has_irregular = False
-        for row, state in enumerate(states):
-            self.append(state, 1 if counts is None else counts[row])
+        if states:
+            self._load(states, counts)
 
     def __len__(self) -> int:
         return len(self.states)
@@ -178,6 +179,24 @@ class NodeTable:
         replicas[places] = most
         return replicas
 
+    def _load(self, states: Sequence[NodeState], counts: Sequence[int] | None) -> None:
+        """Like `append` for each, but a machine or a set of cards that many rows share is worked out once."""
+        self.states, self.version = list(states), len(states)
+        self.counts[:] = 1 if counts is None else counts
+        self.zoned[:] = [state.topology is not None for state in states]
+        rows, twins = _firsts(state.machine for state in states)
+        for row in rows:
+            self._set_machine(row, states[row].machine)
+        for array in (self._machine_ids, self.shares_cards, self._allocatable):
+            array[:] = array[twins]
+        rows, twins = _firsts(state.cards for state in states)
+        for row in rows:
+            self._set_cards(row, states[row].cards, ())
+        self._cards, self.models, self.irregular = self._cards.take(twins, 2), self.models[twins], self.irregular[twins]
+        self._add_columns({resource for state in states for resource in state.free})
+        for resource, column in self._columns.items():
+            self._free[:, column] = [max(state.free.get(resource, 0), _LEAST_AMOUNT) for state in states]
+
     def _unsure(self, demand: Demand, rows: Ints, among: Mask, *, everywhere: bool = False) -> list[int]:
         """The positions at which the arrays give only an upper bound."""
         if everywhere or _is_intricate(demand):
@@ -201,11 +220,14 @@ class NodeTable:
 
     def _vector(self, amounts: dict[str, int]) -> list[int]:
         if not amounts.keys() <= self._columns.keys():
-            for resource in amounts:
-                self._columns.setdefault(resource, len(self._columns) + 1)
-            self._free = widened(self._free, 1, len(self._columns) + 1)
-            self._allocatable = widened(self._allocatable, 1, len(self._columns) + 1)
-        return [0] + [max(amounts.get(resource, 0), -(2**62)) for resource in self._columns]
+            self._add_columns(amounts)
+        return [0] + [max(amounts.get(resource, 0), _LEAST_AMOUNT) for resource in self._columns]
+
+    def _add_columns(self, resources: Iterable[str]) -> None:
+        for resource in resources:
+            self._columns.setdefault(resource, len(self._columns) + 1)
+        self._free = widened(self._free, 1, len(self._columns) + 1)
+        self._allocatable = widened(self._allocatable, 1, len(self._columns) + 1)
 
     def _number(self, machine: Machine) -> int:
         if id(machine) not in self._machine_numbers:
@@ -235,6 +257,13 @@ class NodeTable:
         self.models[row] = MODELS.setdefault(model, len(MODELS))
         self.irregular[row] = irregular = any([card.tags or card.model != model for card in cards])  # noqa: C419
         self._has_irregular |= irregular
+
+
+def _firsts(parts: Iterable[object]) -> tuple[Iterable[int], list[int]]:
+    """The rows at which an object first appears, and for every row, the first with the same object."""
+    first: dict[int, int] = {}
+    twins = [first.setdefault(id(part), row) for row, part in enumerate(parts)]
+    return first.values(), twins
 
 
 @lru_cache(maxsize=4096)

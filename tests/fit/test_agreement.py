@@ -35,6 +35,20 @@ def test_the_arrays_count_what_placing_pods_one_by_one_counts(states, ask):
     ]
 
 
+@given(busy_states(), asks, st.sampled_from(POLICIES), st.randoms())
+def test_a_table_made_at_once_answers_as_one_made_row_by_row(states, ask, name, rng):
+    states, demand = rng.choices(states, k=2 * len(states)), demand_of(template(**ask))
+    at_once, row_by_row = NodeTable(states), NodeTable()
+    for state in states:
+        row_by_row.append(state)
+
+    def answers(table):
+        policy = build_policy(name, RequestMix(), lambda: [table])
+        return table.replicas(demand, table.rows).tolist(), Surveyor(policy).best(table, demand)
+
+    assert answers(at_once) == answers(row_by_row)
+
+
 @given(busy_states(), asks, st.sampled_from([0, 2, 4]))
 def test_a_report_is_exact_unless_rounded_and_never_overstates(states, ask, bits):
     report, demand = decode_report(encode_report(group_nodes(states, bits=bits))), demand_of(template(**ask))
