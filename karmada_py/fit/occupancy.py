@@ -26,19 +26,24 @@ class _Zones:
 class Occupancy:
     """Topology reports lag behind binds, so a pod's predicted zones are charged until a report includes them."""
 
-    __slots__ = ("_alignment", "_claims", "_zones", "node", "pods", "topology")
+    __slots__ = ("_alignment", "_chosen", "_zones", "node", "pods", "topology")
 
     def __init__(self, alignment: Alignment = KUBELET) -> None:
         self.node: NodeRecord | None = None
         self.topology: Topology | None = None
         self.pods: dict[str, PodRecord] = {}
         self._alignment = alignment
-        self._claims: dict[str, Claim] = {}  # Our own choices, which the pods do not show yet.
+        self._chosen: dict[str, tuple[Share, ...]] = {}  # Cards that we picked, which the pods do not show yet.
         self._zones: dict[str, _Zones] = {}
 
     def set_node(self, node: NodeRecord | None) -> None:
         if self.node and node and self.node.cards != node.cards:
-            self._claims.clear()  # Their indexes mean other cards now.
+            before, indexes = self.node.cards, {card.id: index for index, card in enumerate(node.cards)}
+            for uid, shares in self._chosen.items():
+                kept = (share for share in shares if before[share.card].id in indexes)
+                self._chosen[uid] = tuple(share._replace(card=indexes[before[share.card].id]) for share in kept)
+        elif node is None:
+            self._chosen.clear()
         self.node = node
 
     def set_topology(self, topology: Topology | None) -> None:
@@ -52,7 +57,7 @@ class Occupancy:
     def add(self, pod: PodRecord, now: float, claim: Claim | None = None) -> None:
         """Adds or updates a pod that holds room here. `claim` is given if we have just placed it."""
         if claim is not None:
-            self._claims[pod.uid] = claim
+            self._chosen[pod.uid] = claim.shares
             if claim.grant.held:
                 self._zones[pod.uid] = _Zones(claim.grant)
         elif pod.uid not in self.pods and pod.phase == "Pending" and self.topology and (state := self.state()):
@@ -65,7 +70,7 @@ class Occupancy:
             zones.reported |= self._report_covers_running_pods()
 
     def remove(self, uid: str) -> None:
-        for held in (self.pods, self._claims, self._zones):
+        for held in (self.pods, self._chosen, self._zones):
             held.pop(uid, None)
 
     def expire(self, now: float) -> bool:
@@ -100,7 +105,7 @@ class Occupancy:
         if not node.machine.shares_cards:
             return None if GPU in pod.demand.requests else ()
         if not pod.allocation:
-            return self._claims[pod.uid].shares if pod.uid in self._claims else None
+            return self._chosen.get(pod.uid)
         try:
             entries = hami.parse_allocation(pod.allocation)
         except ValueError:

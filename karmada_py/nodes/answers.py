@@ -10,13 +10,38 @@ import numpy as np
 
 from karmada_py.fit.refusal import Refusal
 from karmada_py.fit.table import Floats, Ints
-from karmada_py.nodes.extension import Exclusion
+from karmada_py.nodes.extension import Exclusion, Vote
 from karmada_py.nodes.model import Task
 
 
-def _sort_key(key: Any, _subject: object) -> Any:
-    sorted([key, key])
-    return key
+class _SortKey:
+    """Keys that cannot be compared go by their types' names, so that one odd key cannot stop every job."""
+
+    __slots__ = ("_value",)
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, value: Any, _subject: object) -> None:
+        bool(value == value)  # An array has no one answer.
+        self._value = value
+
+    def __eq__(self, other: Any) -> bool:
+        return not (self < other or other < self)
+
+    def __lt__(self, other: "_SortKey") -> bool:
+        try:
+            return bool(self._value < other._value)
+        except Exception:
+            return type(self._value).__name__ < type(other._value).__name__
+
+
+def _vote(vote: Any, *_: object) -> Vote:
+    if vote is not None and not isinstance(vote, Vote):
+        raise TypeError("the answer must be a Vote")
+    return vote or Vote.ABSTAIN
+
+
+def _flag(answer: Any, *_: object) -> bool:
+    return bool(answer)
 
 
 def _refusal(why: Any, *_: object) -> Refusal | None:
@@ -47,22 +72,21 @@ def _scores(scores: Any, _task: Task, rows: Ints) -> Floats | None:
     return checked
 
 
-def _tasks(tasks: Any, *_: object) -> list[Task]:
+def _tasks(answer: Any, *_: object) -> list[Task]:
+    tasks = list(answer)
     if not all(isinstance(task, Task) for task in tasks):
         raise TypeError("the answer must be a list of tasks")
-    return list(tasks)
+    return tasks
 
 
-CHECKS: dict[str, Callable[..., Any]] = {
-    "job_order": _sort_key,
-    "queue_order": _sort_key,
-    "task_order": _sort_key,
-    "namespace_order": _sort_key,
-    "job_valid": _refusal,
-    "allocatable": _refusal,
-    "victim_group": _tasks,
-    "victim_tasks": _tasks,
-    "predicate": _exclusions,
-    "best_nodes": _some_rows,
-    "node_order": _scores,
+_POINTS_OF_CHECK: dict[Callable[..., Any], tuple[str, ...]] = {
+    _SortKey: ("job_order", "queue_order", "task_order", "namespace_order"),
+    _vote: ("job_enqueueable", "job_pipelined", "preemptable", "reclaimable"),
+    _flag: ("job_ready", "job_starving", "must_wait"),
+    _refusal: ("job_valid", "allocatable"),
+    _tasks: ("victim_group", "victim_tasks"),
+    _exclusions: ("predicate",),
+    _some_rows: ("best_nodes",),
+    _scores: ("node_order",),
 }
+CHECKS = {point: check for check, points in _POINTS_OF_CHECK.items() for point in points}

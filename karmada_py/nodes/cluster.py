@@ -179,7 +179,7 @@ class Cluster:
 
     def is_contested(self, pod: Pod, node: str) -> bool:
         """Whether another scheduler may be about to give away the room that we have found for the pod."""
-        state = self.nodes.current(node) if self._rivals else None
+        state = self.nodes.state_now(node) if self._rivals else None
         return state is not None and self._rivals.contest(pod, state, unseen=self.nodes.unbound(node))
 
     def bind_failed(self, uid: str) -> None:

@@ -4,7 +4,7 @@ Plugins are asked tier by tier, and in a tier in listed order. They do no I/O, a
 Nodes are given as `rows`, a numpy array of numbers that `labels` and `free` take.
 
     job_order(job), queue_order(queue), task_order(task), namespace_order(name)
-        A sort key; lower goes first.
+        A sort key; lower goes first. Keys that cannot be compared go by the names of their types.
     job_valid(job) -> Refusal | None
     job_enqueueable(job), job_pipelined(job) -> Vote
         In a tier any REJECT decides, then any PERMIT, then the next tier is asked. The default is yes.
@@ -24,10 +24,12 @@ Nodes are given as `rows`, a numpy array of numbers that `labels` and `free` tak
         Summed over plugins. The highest wins, and then the first name.
     preemptable(task, victim), reclaimable(task, victim) -> Vote
         A victim needs one PERMIT and no REJECT, in all tiers. Earlier victims have already been taken off.
+        `preemptable` is asked about another job of equal priority only if `drf` or `tdm` has it enabled too.
     victim_group(victim) -> list[Task]
-        Who must go with it.
+        Who must go with it. All whom any plugin names go.
     victim_tasks() -> list[Task]
     target_job(jobs), reserve_nodes()
+        Only the first plugin that has `target_job` is asked.
 """
 
 from collections.abc import Mapping

@@ -57,11 +57,6 @@ class Inventory:
             demand, lambda rows: np.bincount(table.fitting(demand, rows)[0], minlength=len(rows)) > 0
         )
 
-    def current(self, name: str) -> NodeState | None:
-        """The node's row, which costs nothing to read. None if the node is unknown or not ready."""
-        state = self.table.states[self.rows[name]] if name in self.rows else NO_NODE
-        return None if state is NO_NODE else state
-
     def state(self, name: str, without: Collection[str] = ()) -> NodeState | None:
         """Worked out afresh, without the pods that are leaving and those with these uids."""
         occupancy = self._occupancies.get(name)
@@ -72,8 +67,11 @@ class Inventory:
         return summed(*(pod.demand.requests for pod in self._occupancies[name].pods.values() if not pod.node))
 
     def state_now(self, name: str) -> NodeState | None:
-        """With the pods that are leaving still on it."""
-        return self._occupancies[name].state() if name in self._occupancies else None
+        """With the pods that are leaving still on it. None if the node is unknown or not ready."""
+        if name in self.leaving:
+            return self._occupancies[name].state()
+        state = self.table.states[self.rows[name]] if name in self.rows else NO_NODE
+        return None if state is NO_NODE else state
 
     def set_node(self, name: str, node: NodeRecord | None) -> None:
         for record, sign in ((self.record(name), -1), (node, 1)):

@@ -23,6 +23,7 @@ Method: TypeAlias = Callable[..., Any]
 _ORDERS = ("job_order", "queue_order", "task_order", "namespace_order")
 # No pod goes where it must not if one of these is left out.
 _ADVISORY = (*_ORDERS, "best_nodes", "node_order", "victim_tasks", "target_job", "reserve_nodes")
+_JUDGING_A_TASK = ("predicate", "allocatable", "preemptable", "reclaimable", "job_starving")
 
 _ERRORS = Counter(
     "karmada_py_node_scheduler_plugin_errors_total", "Calls in which a plugin broke.", ["plugin", "point"]
@@ -34,6 +35,13 @@ class PluginSet:
         instances = [plugin.instance for tier in config.tiers for plugin in tier]
         self.gpu = next((each for each in instances if isinstance(each, Gpu)), None)
         self.numa = next((each for each in instances if isinstance(each, Numa)), None)
+        self.may_single_out_pods = any(
+            hasattr(plugin.instance, point)
+            for tier in config.tiers
+            for plugin in tier
+            if not plugin.built_in
+            for point in _JUDGING_A_TASK
+        )
         self._config = config
         self._tiers: dict[str, list[list[Method]]] = {}
         self._flat: dict[str, list[Method]] = {}

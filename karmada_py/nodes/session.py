@@ -1,7 +1,7 @@
 """One cycle's view of the cluster, and how the plugins' answers are combined."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +45,15 @@ class Session:
         self._shortfalls: dict[Demand, Refusal] = {}
 
     def fail(self, jobs: Iterable[Job], error: Exception) -> None:
-        self.refusals |= dict.fromkeys(jobs, Refusal(SCHEDULER_ERROR, explain_failure(error)))
+        why = Refusal(SCHEDULER_ERROR, explain_failure(error))
+        for job in jobs:
+            self.set_aside(job, why)
+
+    def set_aside(self, job: Job, why: Refusal) -> None:
+        """For a job that cannot be tried at all, so that no room is being held for it."""
+        self.refusals[job] = why
+        for task in job.pending.values():
+            task.nominated = ""
 
     @contextlib.contextmanager
     def isolating(self, *jobs: Job) -> Iterator[None]:
@@ -85,6 +93,13 @@ class Session:
         name = task.pod.key.name
         number = int(suffix) if (suffix := name.rpartition("-")[2]).isdecimal() else 0
         return *(order(task) for order in self.plugins["task_order"]), number, task.pod.created, name
+
+    def likeness(self, task: Task) -> Hashable:
+        """Equal for tasks that are sure to be refused alike, so that only one of them need be tried."""
+        pod = task.pod
+        if self.plugins.may_single_out_pods:
+            return pod.uid
+        return pod.demand, pod.terms, pod.volume_claims, id(pod.labels), id(pod.annotations)
 
     def invalid(self, job: Job) -> Refusal | None:
         queue = job.queue

@@ -151,7 +151,7 @@ def _rejections(plugin: Plugin, request: Request, clusters: Iterable[ClusterView
     with _in_plugin(plugin, "Filter"):
         judge = plugin.instance.filter
         found = {cluster.name: why for cluster in clusters if (why := judge(request, cluster)) is not None}
-        if not all(isinstance(why, Rejection) and isinstance(why.message, str) for why in found.values()):
+        if not all(isinstance(why, Rejection) and all(isinstance(part, str) for part in why) for why in found.values()):
             raise TypeError("filter must return a Rejection of two strings, or None")
         return found
 

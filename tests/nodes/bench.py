@@ -82,6 +82,12 @@ class Bench:
                 self.groups[order.key.name] = order
         return self
 
+    def decide(self):
+        """One cycle whose binds are not carried out. Returns their placements."""
+        self.now += 1
+        orders = self.scheduler.cycle(self.now)
+        return [placement for order in orders if isinstance(order, Bind) for placement in order.placements]
+
     def settle(self):
         """Cycles until every victim has gone, and every preemptor has had its turn."""
         for _ in range(4):

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from karmada_py.api.objects import format_time
 from karmada_py.errors import InputError
 from karmada_py.nodes.groups import QueueSpec
 from karmada_py.nodes.shares import fair_shares
@@ -85,6 +86,22 @@ def test_a_gang_at_its_minimum_goes_whole_and_only_after_its_surplus(minimum, vi
         .settle()
     )
     assert (len(bench.evicted), len(set(bench.evicted)), bench.nodes("urgent")) == (victims, victims, {"urgent": "a"})
+
+
+def test_a_pod_that_can_go_nowhere_does_not_stop_one_of_its_size_from_preempting():
+    lacking = [{"name": "data", "persistentVolumeClaim": {"claimName": "missing"}}]
+    pods = [pod("a-stuck", cpu=1, priority=9, volumes=lacking), pod("b-urgent", cpu=1, priority=9)]
+    assert Bench(node("a", cpu=1), pod("low", cpu=1, node="a"), *pods).run().evicted == ["low"]
+
+
+def test_pods_that_wait_for_others_to_leave_do_not_use_up_the_cycle(monkeypatch):
+    monkeypatch.setattr("karmada_py.nodes.actions.allocation._BINDS_PER_CYCLE", 2)
+    leaving = pod("old", cpu=4, node="full")
+    leaving["metadata"]["deletionTimestamp"] = format_time(START + 3600)
+    group, running, *waiting = gang("new", 1, pods=5, cpu=1, nodeSelector={"pool": "full"})
+    running["spec"]["nodeName"], running["status"]["phase"] = "full", "Running"
+    bench = Bench(node("full", cpu=5, labels={"pool": "full"}), node("free"), leaving, group, running, *waiting).run()
+    assert bench.add(pod("small", cpu=1)).run().nodes("small") == {"small": "free"}
 
 
 def test_reclaim_settles():

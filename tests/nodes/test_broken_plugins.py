@@ -58,9 +58,10 @@ def test_an_error_about_one_job_fails_that_job(point):
 @pytest.mark.parametrize(
     ("point", "wrong"),
     [
-        ("job_order", lambda: None),
         ("task_order", lambda: np.zeros(2)),
         ("job_valid", lambda: "no"),
+        ("job_ready", lambda: np.zeros(2)),
+        ("job_pipelined", lambda: False),
         ("allocatable", lambda: Refusal("No", 7)),
         ("predicate", lambda rows: None),
         ("predicate", lambda rows: [(np.zeros(len(rows) + 1, bool), Refusal("No", "no"))]),
@@ -126,9 +127,41 @@ def test_an_error_while_preempting_evicts_nobody(point):
     assert bench.why["high"].message == FAILED
 
 
-def test_keys_that_cannot_be_compared_with_each_other_do_not_end_the_cycle():
-    bench = two_pods(job_order=choosy(lambda: "text", lambda: 0))
-    assert {*bench.nodes(), *bench.why} == {"bad", "good"}
+def test_a_veto_that_is_not_a_vote_evicts_nobody():
+    pods = [pod("low", cpu=1, node="a"), pod("high", cpu=1, priority=9)]
+    bench = Bench(node("a", cpu=1), *pods, config=with_plugin(preemptable=lambda *_: False)).run()
+    assert (bench.evicted, bench.why["high"].message) == ([], "plugin odd failed: TypeError: the answer must be a Vote")
+
+
+def test_an_error_after_a_preemption_is_not_hidden_by_the_nomination():
+    faults, pods = [], [pod("low", cpu=1, node="a"), pod("high", cpu=1, priority=9)]
+    bench = Bench(node("a", cpu=1), *pods, config=with_plugin(predicate=lambda *_: [f() for f in faults])).run()
+    faults.append(broken)
+    assert bench.remove("low").run().why["high"].message == FAILED
+
+
+@pytest.mark.parametrize("keys", [("text", 0), (None, None), ((0, "text"), (0, 1))])
+def test_keys_that_cannot_be_compared_hold_up_nobody(keys):
+    assert len(two_pods(job_order=choosy(lambda: keys[0], lambda: keys[1])).nodes()) == 2
+
+
+def test_victims_may_be_named_by_any_iterator():
+    seen = []
+    points = {"job_order": lambda _, job: seen.extend(job.tasks.values()), "victim_tasks": lambda _: iter(seen)}
+    assert Bench(node(), pod("only", cpu=1), config=with_plugin(**points)).run().run().evicted == ["only"]
+
+
+def test_a_plugins_refusal_of_one_pod_is_not_applied_to_its_twins():
+    def allocatable(_plugin, task):
+        return Refusal("No", "not the first") if task.pod.key.name == "twin-0" else None
+
+    bench = Bench(node(), *gang("twin", 1, pods=3, cpu=1), config=with_plugin(allocatable=allocatable)).run()
+    assert sorted(bench.nodes()) == ["twin-1", "twin-2"]
+
+
+def test_a_plugins_victim_group_does_not_split_a_gang():
+    bench = Bench(node(cpu=2), *gang("low", 2, cpu=1), config=with_plugin(victim_group=lambda _, each: [each])).run()
+    assert sorted(bench.add(pod("high", cpu=1, priority=9)).run().evicted) == ["low-0", "low-1"]
 
 
 def test_a_plugin_that_cannot_be_built_is_named_as_bad_configuration(monkeypatch):

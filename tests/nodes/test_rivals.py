@@ -1,8 +1,11 @@
-"""When a bind should wait for another scheduler's pods."""
+"""When a bind should wait for another scheduler's pods, and when its room has gone."""
+
+import json
 
 import pytest
 
-from karmada_py.nodes.orders import Bind
+from karmada_py.api.objects import format_time
+from karmada_py.nodes.recheck import lost_room
 from tests.nodes.bench import START, Bench
 from tests.support.builders import node, pod
 
@@ -14,7 +17,7 @@ def theirs(name="rival", **options):
 def about_to_bind(*others):
     """Our pod has been given 3 of the node's 4 CPUs."""
     bench = Bench(node("a", cpu=4), pod(cpu=3), *others)
-    [[placement]] = [order.placements for order in bench.scheduler.cycle(START) if isinstance(order, Bind)]
+    [placement] = bench.decide()
     return bench, lambda: bench.cluster.is_contested(placement.pod, "a")
 
 
@@ -39,5 +42,42 @@ def test_the_contest_ends_soon_after_the_rival_is_deleted_or_bound(end):
     bench, is_contested = about_to_bind(theirs(cpu=2))
     end(bench)
     assert is_contested()
-    bench.cluster.advance(START + 1)
+    bench.cluster.advance(bench.now + 1)
     assert not is_contested()
+
+
+def test_a_pod_that_is_leaving_still_takes_room_from_a_bind():
+    old = theirs("old", cpu=4, node="a")
+    old["metadata"]["deletionTimestamp"] = format_time(START + 30)
+    bench = Bench(node("a", cpu=8), old, pod(cpu=4))
+    [placement] = bench.decide()
+    assert bench.add(theirs(cpu=4)).cluster.is_contested(placement.pod, "a")
+    assert not lost_room(bench.cluster.nodes, placement)
+    assert "cpu" in lost_room(bench.add(theirs(cpu=4, node="a")).cluster.nodes, placement)
+
+
+def test_a_host_port_that_a_rival_has_taken_is_lost():
+    ours, rival = pod(cpu=1), theirs(cpu=1, node="a")
+    for each in (ours, rival):
+        each["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    bench = Bench(node("a"), ours)
+    [placement] = bench.decide()
+    assert not lost_room(bench.cluster.nodes, placement)
+    assert "host port 80" in lost_room(bench.add(rival).cluster.nodes, placement)
+
+
+def with_sick_card(card_id):
+    machine, register = node("a", gpus=4, shared=True), "hami.io/node-nvidia-register"
+    cards = json.loads(machine["metadata"]["annotations"][register])
+    machine["metadata"]["annotations"][register] = json.dumps([c | {"health": c["id"] != card_id} for c in cards])
+    return machine
+
+
+@pytest.mark.parametrize("sick", ["GPU-a-1", "GPU-a-3"])
+def test_a_card_stays_reserved_when_another_falls_sick_and_is_lost_when_it_does(sick):
+    bench = Bench(with_sick_card("GPU-a-0"), pod("running", cores=30, gpu_mib=100)).run()
+    [first] = bench.add(pod(cores=60, gpu_mib=100)).decide()
+    [second] = bench.add(with_sick_card(sick), pod(cores=60, gpu_mib=100)).decide()
+    cards = [each.node.cards[each.claim.shares[0].card].id for each in (first, second)]
+    assert cards[0] == "GPU-a-1" != cards[1]
+    assert bool(lost_room(bench.cluster.nodes, first)) is (sick == "GPU-a-1")

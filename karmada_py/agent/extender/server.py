@@ -160,10 +160,7 @@ class Extender:
             return Refusal("Unsupported", pod.record.problem)
         if node not in nodes.rows:
             return Refusal("UnknownNode", "the extender has not seen this node yet")
-        if without is not None:
-            state = nodes.state(node, without)
-        else:
-            state = nodes.state_now(node) if node in nodes.leaving else nodes.current(node)
+        state = nodes.state_now(node) if without is None else nodes.state(node, without)
         claim = (
             state.claim(pod.demand, alignment=nodes.table.alignment)
             if state

@@ -19,12 +19,14 @@ from karmada_py.fit import hami
 from karmada_py.kube import ApiError, Client, ConflictError
 from karmada_py.nodes.cluster import Cluster
 from karmada_py.nodes.orders import Placement
+from karmada_py.nodes.recheck import lost_room
 
 PATIENCE_SECONDS = 2.0  # A rival that has not taken the room by then has some other reason to wait.
 
 _CONCURRENT_BINDS = 24
 _FIRST_LOOK_SECONDS = 0.05
 _LAST_LOOK_SECONDS = 0.4
+_FIRST_RETRY_SECONDS = 0.1
 _LAST_RETRY_SECONDS = 5.0
 _POD_MARKS = (hami.TO_ALLOCATE, hami.ALLOCATED, hami.NODE, hami.ASSIGNED_AT, hami.BOUND_AT, hami.BIND_PHASE)
 
@@ -45,7 +47,7 @@ class Binder:
         while True:
             if not self._is_live():
                 patient_until = time.monotonic() + PATIENCE_SECONDS  # The other scheduler has to catch up too.
-            elif refusal := next(filter(None, map(self._lost_room, placements)), None):
+            elif refusal := next(filter(None, (lost_room(self._cluster.nodes, each) for each in placements)), None):
                 raise RefusedError(refusal)
             elif time.monotonic() >= patient_until or not any(
                 self._cluster.is_contested(each.pod, each.node.name) for each in placements
@@ -80,34 +82,36 @@ class Binder:
             "metadata": {"name": key.name, "uid": placement.pod.uid, "annotations": annotations},
             "target": {"kind": "Node", "name": placement.node.name},
         }
-        pause, sent = 0.1, False
+        pause, in_doubt = _FIRST_RETRY_SECONDS, False
         while True:
             try:
                 async with self._slots:
                     await self.await_room([placement], patient_until=patient_until)
-                    sent = True
                     await self._client.request_bytes("POST", kinds.POD.path(*key, "binding"), body=binding)
                 return
-            except (ConflictError, RefusedError):
-                # Either an earlier try worked though its reply was lost, or the pod is not ours to bind there.
-                with contextlib.suppress(UnreachableError):
-                    if sent and await self._is_bound(placement):
+            except KarmadaError as error:
+                if not _may_pass(error):
+                    # An earlier try may have worked, though its reply was lost.
+                    if (in_doubt or isinstance(error, ConflictError)) and await self._is_bound(placement):
                         return
                     raise
-            except ApiError as error:
-                if not error.is_transient:
-                    raise
-            except UnreachableError:
-                pass
+            in_doubt = True
             await asyncio.sleep(pause := min(pause * 2, _LAST_RETRY_SECONDS))
 
     async def _is_bound(self, placement: Placement) -> bool:
-        pod = await self._client.get(kinds.POD, placement.pod.key.name, placement.pod.key.namespace)
-        return (dig(pod, "metadata", "uid"), dig(pod, "spec", "nodeName")) == (placement.pod.uid, placement.node.name)
+        """Asks until it is answered."""
+        (namespace, name), pause = placement.pod.key, _FIRST_RETRY_SECONDS
+        while True:
+            try:
+                pod = await self._client.get(kinds.POD, name, namespace)
+            except KarmadaError as error:
+                if not _may_pass(error):
+                    raise
+                await asyncio.sleep(pause := min(pause * 2, _LAST_RETRY_SECONDS))
+            else:
+                found = dig(pod, "metadata", "uid"), dig(pod, "spec", "nodeName")
+                return found == (placement.pod.uid, placement.node.name)
 
-    def _lost_room(self, placement: Placement) -> str:
-        name = placement.node.name
-        if (state := self._cluster.nodes.current(name)) is None:
-            return f"node {name} is gone, or no longer ready"
-        short = next((resource for resource in placement.pod.demand.requests if state.free.get(resource, 0) < 0), None)
-        return f"another scheduler has just taken the {short} on node {name}" if short else ""
+
+def _may_pass(error: KarmadaError) -> bool:
+    return error.is_transient if isinstance(error, ApiError) else isinstance(error, UnreachableError)

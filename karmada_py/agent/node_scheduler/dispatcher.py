@@ -1,7 +1,6 @@
 """Carries out a cycle's orders in the background, and tells the cluster of those that fail."""
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ from karmada_py.agent.node_scheduler.binder import PATIENCE_SECONDS, Binder
 from karmada_py.agent.node_scheduler.feed import Feed
 from karmada_py.agent.node_scheduler.statuses import StatusWriter, pod_reference
 from karmada_py.api import kinds
+from karmada_py.api.objects import dig
 from karmada_py.errors import KarmadaError
 from karmada_py.fit.refusal import Refusal
 from karmada_py.kube import Client, ConflictError, NotFoundError
@@ -99,5 +99,11 @@ class Dispatcher:
     async def _request_eviction(self, pod: Pod, *, dry_run: bool) -> None:
         options = {"preconditions": {"uid": pod.uid}, **({"dryRun": ["All"]} if dry_run else {})}
         body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": pod.key._asdict(), "deleteOptions": options}
-        with contextlib.suppress(NotFoundError, ConflictError):  # It has gone by itself.
+        try:
             await self._client.request("POST", kinds.POD.path(*pod.key, "eviction"), body=body)
+        except NotFoundError:
+            pass  # It has gone by itself.
+        except ConflictError:
+            # Either a namesake has replaced it, or the API server lost a race to update its disruption budget.
+            if dig(await self._client.get(kinds.POD, pod.key.name, pod.key.namespace), "metadata", "uid") == pod.uid:
+                raise

@@ -32,7 +32,7 @@ def admitted_jobs(session: Session) -> list[Job]:
     for job in session.jobs:
         if job.phase is not Phase.PENDING and job.pending:
             if refusal := session.invalid(job):
-                session.refusals[job] = refusal
+                session.set_aside(job, refusal)
             else:
                 jobs.append(job)
     return jobs
@@ -77,8 +77,9 @@ def _place(session: Session, *, best_effort: bool) -> None:
             has_more = _take_turn(session, job, queued[job], statement)
             ready, promised = session.is_ready(job), session.agreed("job_pipelined", job)
             if ready:
-                binds += len(statement)
+                steps = len(statement)
                 session.orders += statement.commit_binds()
+                binds += steps - len(statement)  # The pods that wait for others to leave stay in it.
             if ready or promised:
                 session.hold(statement)
             else:
@@ -91,8 +92,7 @@ def _take_turn(session: Session, job: Job, tasks: Iterator[Task], statement: Sta
     """Places tasks until the job is ready, and then one each turn. Says whether it may have more to place."""
     refused: dict[object, Refusal] = {}
     for task in tasks:
-        pod = task.pod
-        likeness = (pod.demand, pod.terms, pod.volume_claims, id(pod.labels), id(pod.annotations))
+        likeness = session.likeness(task)
         spot = refused.get(likeness) or session.find_spot(task)
         refusal = spot if isinstance(spot, Refusal) else session.first_refusal("allocatable", task)
         if isinstance(spot, Refusal) or refusal:

@@ -62,12 +62,7 @@ def _take_room(session: Session, action: str, candidates: Callable[[Job], Iterab
     futile: set[object] = set()
     for job in Turns(session, () if session.unfinished else admitted_jobs(session)):
         tasks = [task for task in pending_tasks(session, job) if task.pod.may_preempt]
-        likeness = (
-            job.queue,
-            job.priority,
-            job.grouped and job.key,
-            *{(task.pod.demand, task.pod.terms) for task in tasks},
-        )
+        likeness = (job.queue, job.priority, job.grouped and job.key, frozenset(map(session.likeness, tasks)))
         if not tasks or job.hopeless or likeness in futile:
             continue
         with session.trial(job) as statement:
@@ -129,9 +124,7 @@ def _clear_node(session: Session, point: str, statement: Statement, task: Task, 
         for victim in chosen:
             if victim.status not in EVICTABLE or not session.may_evict(point, task, victim):
                 continue
-            group = next(
-                (each(victim) for each in session.plugins["victim_group"] if victim.job is not task.job), [victim]
-            )
+            group = [victim] if victim.job is task.job else _with_companions(session, victim)
             if not all(_can_go(session, point, task, each) for each in group):
                 continue
             for each in group:
@@ -152,6 +145,11 @@ def _clear_node(session: Session, point: str, statement: Statement, task: Task, 
     for victim in needed[-2::-1]:  # Spare those whose room turned out not to matter.
         needed = attempt([each for each in needed if each is not victim]) or needed
     return attempt(needed) is not None
+
+
+def _with_companions(session: Session, victim: Task) -> list[Task]:
+    named = (task for companions in session.plugins["victim_group"] for task in companions(victim))
+    return list(dict.fromkeys((*named, victim)))
 
 
 def _can_go(session: Session, point: str, task: Task, victim: Task) -> bool:
