@@ -76,6 +76,7 @@ class Informer(Generic[T]):
         self.synced = asyncio.Event()  # Set once the cache has been complete. Before that, absence means nothing.
         self.error: KarmadaError | None = None  # Why the cache is not following the server, if it is not.
         self.watching = False  # Whether a watch is open, so that a change arrives as it happens.
+        self.on_refused: Callable[[], None] = lambda: None  # Told when the server begins to say no for good.
         self._client = client
         self._reduce = reduce
         self._optional = optional
@@ -89,7 +90,8 @@ class Informer(Generic[T]):
         self._handlers: list[Handler[T]] = []
         self._version = ""  # Where the watch stands. Empty when a list is due.
         self._ahead: dict[Key, int] = {}  # Versions from `observe` that the watch has yet to reach.
-        self._observed_while_listing: dict[Key, Json] = {}
+        self._listed: set[Key] = set()  # What the list in progress has given so far, as of `_list_version`.
+        self._list_version = 0
         self._following: asyncio.Task[None] | None = None
         self._relist_waiters: list[asyncio.Future[None]] = []
 
@@ -128,9 +130,8 @@ class Informer(Generic[T]):
     def observe(self, obj: Json) -> None:
         """Takes in the reply to one of our own writes, so that the next reconcile does not act on an older copy."""
         version, key = _version_of(obj), key_of(obj)
-        if not self._version:
-            self._observed_while_listing[key] = obj  # Only the list's version can tell which is newer.
-        elif self._version.isdigit() and version > max(self._ahead.get(key, 0), int(self._version)):
+        listed_at = self._list_version if key in self._listed else 0
+        if version > max(self._ahead.get(key, 0), _number(self._version), listed_at):
             self._ahead[key] = version
             self._take(key, obj)
 
@@ -163,8 +164,8 @@ class Informer(Generic[T]):
             try:
                 if not self._version or self._relist_waiters:
                     await self._list()
-                self.error = None
                 if not self._version:
+                    self.error = None
                     await asyncio.sleep(_ABSENT_KIND_RETRY_SECONDS)
                     continue
                 if await self._watch():
@@ -182,28 +183,29 @@ class Informer(Generic[T]):
             self._version = ""
         if self.error is None and not isinstance(error, GoneError):
             log.warning("cannot follow a kind; retrying", extra={"kind": self.kind.kind, "error": str(error)})
-        self.error = error
+        earlier, self.error = self.error, error
+        if _is_refusal(error) and not _is_refusal(earlier):
+            self.on_refused()
 
     async def _list(self) -> None:
         waiters = list(self._relist_waiters)
         self._version = version = ""
         self._ahead.clear()
-        listed: set[Key] = set()
+        self._listed.clear()
         try:
             async for page in self._client.pages(self.kind, **self._scope):
-                version = page.resource_version
+                version, self._list_version = page.resource_version, _number(page.resource_version)
                 for obj in page.items:
-                    listed.add(key := key_of(obj))
-                    self._take(key, obj)
+                    self._listed.add(key := key_of(obj))
+                    if self._ahead.get(key, 0) <= self._list_version:
+                        self._take(key, obj)
         except NotFoundError:
             if not self._optional:
                 raise
-        for key in self._stored.keys() - listed:
+        self._version, listed, self._listed = version, self._listed, set()
+        self._ahead = {key: ahead for key, ahead in self._ahead.items() if ahead > _number(version)}
+        for key in self._stored.keys() - listed - self._ahead.keys():
             self._take(key, None)
-        self._version = version
-        observed, self._observed_while_listing = self._observed_while_listing, {}
-        for obj in observed.values():
-            self.observe(obj)
         self.synced.set()
         for waiter in waiters:
             self._relist_waiters.remove(waiter)
@@ -229,7 +231,7 @@ class Informer(Generic[T]):
         return self._version != started_at or time.monotonic() - started > _LAST_RETRY_SECONDS
 
     def _opened(self) -> None:
-        self.watching = True
+        self.watching, self.error = True, None
 
     def _is_behind(self, key: Key, obj: Json) -> bool:
         """Whether `observe` has already given us this version of the object, or a later one."""
@@ -305,7 +307,14 @@ async def wait_synced(*informers: Informer[Any]) -> None:
         await informer.synced.wait()
 
 
+def _is_refusal(error: KarmadaError | None) -> bool:
+    return isinstance(error, ApiError) and not error.is_transient and not isinstance(error, GoneError)
+
+
 def _version_of(obj: Json) -> int:
+    return _number(obj["metadata"].get("resourceVersion") or "")
+
+
+def _number(version: str) -> int:
     """Resource versions of one kind are ordered integers on every etcd-backed server. Others give 0: never ahead."""
-    version = obj["metadata"].get("resourceVersion") or ""
     return int(version) if version.isdigit() else 0

@@ -73,6 +73,28 @@ async def test_our_own_write_is_not_undone_by_older_events(member_namespace, put
         await eventually_async(lambda: changes == [("a", None, 2), ("a", 2, 3)])
 
 
+async def test_our_own_write_shows_at_once_during_a_relist_and_the_older_list_does_not_undo_it(
+    client, member_namespace, put, values, monkeypatch
+):
+    real_pages, stale = client.pages, await put("others", "1")
+    await put("others", "2")
+    await put("changed", "1")
+
+    async def pages(*arguments, **options):
+        async for page in real_pages(*arguments, **options):
+            for name in ("changed", "created"):
+                values.observe(await put(name, "5"))
+                assert values.get(Key(member_namespace, name)) == 5
+            yield page
+        values.observe(stale)
+
+    monkeypatch.setattr(client, "pages", pages)
+    changes = changes_of(values)
+    async with running(values.run()):
+        await values.synced.wait()
+    assert changes == [("changed", None, 5), ("created", None, 5), ("others", None, 2)]
+
+
 async def test_an_object_that_cannot_be_read_has_not_gone_and_stops_no_other(member_namespace, put, values):
     await put("a", "1")
     async with running(values.run()):

@@ -4,6 +4,7 @@ The lane is narrow. So when the hub's API server is busy, workloads are delivere
 of several statuses that one Work has had meanwhile, only the last is written.
 """
 
+import time
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -44,8 +45,12 @@ class Answers:
         """`work` is as `work` gave it."""
         if status != work.get("status"):
             name = work["metadata"]["name"]
-            self._unwritten[name] = _Unwritten(work["metadata"]["uid"], _packed(status))
+            self._unwritten[name] = _Unwritten(work["metadata"]["uid"], _packed(work, status))
             self._controller.add(name, flow)
+
+    def is_surprise(self, old: Json, new: Json) -> bool:
+        """Whether a status has arrived that we are not writing, as when a write that timed out lands after all."""
+        return old.get("status") != new.get("status") and new["metadata"]["name"] not in self._unwritten
 
     def _stored(self, name: str) -> Json | None:
         return self._link.works.get(Key(self._link.namespace, name))
@@ -57,7 +62,7 @@ class Answers:
             try:
                 await self._store(work, status)
             except InvalidError as error:
-                await self._store(work, without_copies_statuses(status, error))
+                await self._store(work, without_copies_statuses(work, status, error, time.time()))
         if self._unwritten.get(name) is unwritten:
             self._unwritten.pop(name, None)
 
@@ -66,8 +71,8 @@ class Answers:
             self._link.works.observe(await self._link.hub.replace_status(kinds.WORK, work, status))
 
 
-def _packed(status: Json) -> bytes:
+def _packed(work: Json, status: Json) -> bytes:
     try:
         return pack(status)
     except orjson.JSONEncodeError as error:  # An interpreter can reflect anything.
-        return pack(without_copies_statuses(status, error))
+        return pack(without_copies_statuses(work, status, error, time.time()))

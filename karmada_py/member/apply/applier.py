@@ -27,6 +27,7 @@ _WORKERS = 8
 _COALESCE_SECONDS = 0.1  # A rollout changes an object's status many times a second.
 _ORDER_SECONDS = 10.0  # How long a Work waits for those that should be applied before it.
 _POLL_SECONDS = 30.0  # For a kind that cannot be watched.
+_FAILURES = object()  # The flow in which failures are reported, so that they do not queue behind a burst.
 
 _SYNC_SECONDS = Histogram(
     "work_sync_workload_duration_seconds",
@@ -68,7 +69,7 @@ class Applier:
         if new is None:
             self._fights.pop(key.name, None)
             self._waiting_since.pop(key.name, None)
-        elif old is None or _orders(old) != _orders(new) or "status" not in new:
+        elif old is None or _orders(old) != _orders(new) or self._answers.is_surprise(old, new):
             self._controller.add(key.name, _flow(new))
 
     def _object_changed(self, work: str, gone: bool) -> None:
@@ -90,7 +91,8 @@ class Applier:
             return _COALESCE_SECONDS / 2
         if not work["spec"].get("suspendDispatching") and all(map(_is_named, manifests_of(work))):
             await self._withdraw_dropped(work)
-        self._answers.submit(work, work_status(work, results, time.time()), _flow(work))
+        flow = _FAILURES if any(result.failure for result in results) else _flow(work)
+        self._answers.submit(work, work_status(work, results, time.time()), flow)
         if failed := [result for result in results if result.failure and result.again_in is None]:
             raise _FailedError(failed[0].failure)
         return min((result.again_in for result in results if result.again_in is not None), default=None)
@@ -121,9 +123,11 @@ class Applier:
         manifest, name = manifests_of(work)[ordinal], work["metadata"]["name"]
         interpreter, desired = interpreter_in_member(work, manifest), marks.marked(manifest, key_of(work))
         ours = observed is not None and marks.belongs_to(observed, work)
-        poll = None if self._objects.is_following(kind) else _POLL_SECONDS
         if work["spec"].get("suspendDispatching"):
-            return Result(reflected(ordinal, kind, observed, interpreter) if observed and ours else None, again_in=poll)
+            return Result(
+                reflected(ordinal, kind, observed, interpreter) if observed and ours else None,
+                again_in=self._poll(kind),
+            )
         if observed is None and kind == kinds.JOB and has_finished(dig(before, "status")):
             return Result(before)  # It has run, and someone has tidied it away.
         writer.check_ours(observed, work, manifest)
@@ -142,7 +146,10 @@ class Applier:
             fight.repaired(time.monotonic())
             self._objects.observe(kind, observed)
         assert observed is not None
-        return Result(reflected(ordinal, kind, observed, interpreter), again_in=poll)
+        return Result(reflected(ordinal, kind, observed, interpreter), again_in=self._poll(kind))
+
+    def _poll(self, kind: Kind) -> float | None:
+        return None if self._objects.is_following(kind) else _POLL_SECONDS
 
     def _await_turn(self, work: Json, manifest: Json) -> None:
         """A dependency's Work may not exist yet; a namespace that has none is the member's own."""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, Key
@@ -77,9 +78,15 @@ class ManagedObjects:
             informer = ObjectInformer(self._member, kind, reduce=lambda obj: obj, label_selector=MANAGED_SELECTOR)
             by_work = informer.index(lambda obj: filter(None, [applying_work(obj, self._namespace)]))
             informer.subscribe(self._changed)
+            informer.on_refused = partial(self._announce_all, informer)
             self._caches[kind] = _Cache(informer, by_work)
             self.tasks.create_task(informer.run())
         return self._caches[kind]
+
+    def _announce_all(self, informer: ObjectInformer) -> None:
+        """No more changes will be heard of, so each Work must begin to poll."""
+        for key, obj in informer.items():
+            self._changed(key, obj, obj)
 
     def _changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
         writer = claiming_work(new, self._namespace) if new and new is self._written else None

@@ -61,12 +61,15 @@ def work_status(work: Json, results: Sequence[Result], now: float) -> Json:
     return {"conditions": stamp(conditions, before, now)} | ({"manifestStatuses": entries} if entries else {})
 
 
-def without_copies_statuses(status: Json, refusal: Exception) -> Json:
+def without_copies_statuses(work: Json, status: Json, refusal: Exception, now: float) -> Json:
     """For a Work's status that the hub will not store, such as one that is too large."""
     entries = [
         {field: value for field, value in each.items() if field != "status"}
         for each in status.get("manifestStatuses", ())
     ]
     failed = condition(wire.APPLIED, False, "AppliedFailed", f"the hub refused the copy's status: {refusal}")
-    conditions = [each | failed if each["type"] == wire.APPLIED else each for each in status["conditions"]]
-    return {"conditions": conditions, "manifestStatuses": entries}
+    conditions = [
+        each | failed if (each["type"], each["status"]) == (wire.APPLIED, "True") else each
+        for each in status["conditions"]
+    ]
+    return {"conditions": stamp(conditions, dig(work, "status", "conditions"), now), "manifestStatuses": entries}

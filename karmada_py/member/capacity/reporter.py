@@ -80,8 +80,6 @@ class CapacityReporter:
 
     async def _publish(self, name: str) -> float | None:
         link, started = self._link, time.monotonic()
-        if not all(each.synced.is_set() for each in self._informers):
-            return None
         spec = encode_report(self._census.report(self._propagated.__contains__))
         self._not_before = started + max(_PERIOD_SECONDS, (time.monotonic() - started) / _BUSY_SHARE)
         stored = link.reports.get(Key(link.namespace, name))
