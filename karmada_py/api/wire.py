@@ -80,6 +80,7 @@ APPLY_AFTER = "karmada-py.io/apply-after"  # On a Work: comma-joined names of th
 INTERPRETER_SCRIPTS = "karmada-py.io/interpreter-scripts"  # On a Work: the Lua that its member needs, as JSON.
 KEEP_WORKLOADS = "karmada-py.io/keep-workloads"  # On a Cluster: release objects instead of deleting them.
 STUCK_IN = "karmada-py.io/stuck-in"  # On a binding: where its replicas could not start, as JSON.
+ADOPTED = "karmada-py.io/adopted"  # On a binding: its Works may date from an earlier template of the same name.
 TEMPLATE_DIGEST = "karmada-py.io/template-digest"  # On a binding: the content that it was built from.
 AWAITS_CHANGE = "karmada-py.io/awaits-change"  # On a template: its digest when a Lazy policy claimed it.
 JOB_COMPLETIONS = "karmada-py.io/job-completions"  # On a binding: each cluster's completions, as JSON.

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from karmada_py.api.kinds import NAMESPACE, Kind, group_version_path
+from karmada_py.api.kinds import NAMESPACE, Kind, group_of, group_version_path
 from karmada_py.api.objects import Json
-from karmada_py.errors import InputError
+from karmada_py.errors import InputError, UnreachableError
 from karmada_py.kube.client import Client
 from karmada_py.kube.errors import NotFoundError
 
@@ -63,6 +63,18 @@ async def resolve_kind(client: Client, api_version: str, kind: str) -> Kind | No
     for resource in await _resources(client, api_version):
         if resource["kind"] == kind and "/" not in resource["name"]:
             return Kind(api_version, kind, resource["name"], resource["namespaced"])
+    return None
+
+
+async def resolve_any_version(client: Client, api_version: str, kind: str) -> Kind | None:
+    """As `resolve_kind`, but another version of the group will do, since it serves the same objects."""
+    if found := await resolve_kind(client, api_version, kind):
+        return found
+    served, group = await discover(client), group_of(api_version)
+    if found := next((each for each in served.kinds if (each.group, each.kind) == (group, kind)), None):
+        return found
+    if group in map(group_of, served.unanswered):
+        raise UnreachableError(f"the server of the API group {group} does not answer")
     return None
 
 

@@ -165,6 +165,29 @@ def test_preserved_copies_are_released_and_one_that_is_gone_holds_nothing_up(fle
     eventually(lambda: not hub.get(kinds.WORK.path("karmada-es-member2", work_name("ConfigMap", ns, "settings"))))
 
 
+def test_a_wrong_status_on_a_work_is_corrected(fleet, hub, ns):
+    settings = config(ns)
+    hub.add(policy(settings, HERE), settings)
+    eventually(lambda: fleet.applied(settings))
+    work = hub.read(obj(kinds.WORK, work_name("ConfigMap", ns, "settings"), "karmada-es-member1"))
+    [entry] = work["status"]["manifestStatuses"]
+    hub.edit(work, "status", status={"manifestStatuses": [entry | {"health": "Unhealthy"}]})
+    eventually(lambda: hub.read(work)["status"]["manifestStatuses"] == [entry])
+
+
+def test_orphaned_copies_stay_until_a_namesake_takes_them_over(fleet, hub, member, ns):
+    web = deployment(namespace=ns)
+    hub.add(policy(web, only("member1")), web)
+    uid = eventually(lambda: fleet.applied(web) and member.read(web))["metadata"]["uid"]
+    fleet.kubectl("delete", "deployment", "web", "--cascade=orphan", namespace=ns)
+    consistently(lambda: member.read(web), seconds=1)
+    hub.add(deployment(namespace=ns, replicas=2))
+    eventually(lambda: fleet.replicas(web) == {"member1": 2})
+    assert member.read(web)["metadata"]["uid"] == uid
+    hub.remove(web)
+    eventually(lambda: not fleet.copies(web) and not fleet.binding(web))
+
+
 def test_a_deleted_namespace_goes_from_members_unless_it_holds_a_strangers_object(fleet, hub, member, ns):
     namespace = obj(kinds.NAMESPACE, ns)
     hub.add(policy(config(ns)), config(ns))

@@ -5,7 +5,7 @@ import pytest
 from karmada_py.api import kinds
 from tests.support.builders import EVEN, obj, only, override, policy, selector, template, weights
 from tests.support.memory import memory_cap
-from tests.support.waiting import eventually
+from tests.support.waiting import consistently, eventually
 
 HERE = only("member1")
 
@@ -47,6 +47,29 @@ def test_a_kind_installed_later_is_divided_by_its_scale_subresource(fleet, hub, 
         fleet.members[name].edit(pool, "status", status=copy["spec"])
     eventually(lambda: hub.read(pool)["status"] == {"size": 3})
     assert "Static weights ignore" in fleet.condition(pool, "FieldsIgnored")["message"]
+
+
+@pytest.mark.parametrize("binding_deleted", [False, True])
+def test_a_workload_follows_its_kind_to_a_new_api_version(fleet, hub, member, ns, binding_deleted):
+    old, new = (obj((f"{ns}.example.com/{version}", "Mill"), "m", ns, spec={"n": 1}) for version in ("v1", "v2"))
+    crd = definition(f"{ns}.example.com", "Mill")
+    [first] = crd["spec"]["versions"]
+    crd["spec"]["versions"].append(second := first | {"name": "v2", "storage": False})
+    install(fleet, crd, old)
+    rule = hub.add(policy(old, HERE))
+    uid = eventually(lambda: fleet.applied(old) and member.read(old))["metadata"]["uid"]
+    hub.edit(crd, spec={"versions": [first | {"served": False}, second]})
+    eventually(lambda: not hub.read(old))
+    if binding_deleted:
+        hub.remove(fleet.binding(old))
+        eventually(lambda: not fleet.binding(old))
+    consistently(lambda: member.read(old), seconds=1)
+    hub.edit(rule, spec={"resourceSelectors": [selector(new)]})
+    hub.edit(new, spec={"n": 2})
+    eventually(lambda: member.read(new)["spec"] == {"n": 2})
+    assert member.read(new)["metadata"]["uid"] == uid
+    hub.remove(new)
+    eventually(lambda: not fleet.copies(new) and not fleet.binding(new))
 
 
 @pytest.fixture

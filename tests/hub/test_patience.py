@@ -3,7 +3,8 @@
 import pytest
 
 from karmada_py.api.objects import Key
-from karmada_py.hub.propagation.patience import LONGEST_SECONDS, SILENCE_SECONDS, Patience
+from karmada_py.hub.propagation.copies import Copy
+from karmada_py.hub.propagation.patience import LONGEST_SECONDS, SILENCE_SECONDS, Patience, cannot_wait
 
 WEB, OTHER, NOW = Key("shop", "web"), Key("shop", "other"), 1000.0
 
@@ -40,3 +41,17 @@ def test_members_that_are_working_through_a_backlog_are_waited_for_but_not_for_e
 def test_bad_news_does_not_wait(patience):
     assert not patience.holds_back(WEB, ["b"], NOW, urgent=True)
     assert not patience.hear(WEB, "a", NOW)
+
+
+@pytest.mark.parametrize(
+    ("spec", "status", "expected"),
+    [
+        ({}, {"lastScheduledTime": "later"}, False),
+        ({"rescheduleTriggeredAt": "now"}, {"lastScheduledTime": "later"}, True),
+        ({}, {"schedulerObservingAffinityName": "backup"}, True),
+    ],
+)
+def test_what_the_next_leader_must_know_is_not_held_back(spec, status, expected):
+    stored = {"spec": spec, "status": {"lastScheduledTime": "earlier"}}
+    scheduled = {"spec": spec, "status": stored["status"] | status}
+    assert cannot_wait(stored, scheduled, {"a": Copy(awaited=True)}) is expected

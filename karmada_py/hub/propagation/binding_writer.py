@@ -9,7 +9,7 @@ from karmada_py.hub.propagation.detection import Draft
 from karmada_py.hub.propagation.placer import Placed
 from karmada_py.hub.propagation.reporter import Reporter
 from karmada_py.hub.propagation.templates import Templates
-from karmada_py.kube import ApiError, ConflictError, InvalidError, NotFoundError
+from karmada_py.kube import ApiError, ConflictError, ForbiddenError, InvalidError, NotFoundError
 from karmada_py.placement.claims import claim_patch
 
 
@@ -72,8 +72,8 @@ class BindingWriter:
             patched, result = await self._templates.amend(template, patch), "success"
         except NotFoundError as error:
             raise ConflictError(error.code, error.reason, "the template has just been deleted") from None
-        except InvalidError:
-            return draft.template  # It has no room for the marks. Its binding remembers the claim.
+        except (InvalidError, ForbiddenError):
+            return draft.template  # It is full, or an admission policy guards it. Its binding remembers the claim.
         finally:
             metrics.POLICY_APPLY_ATTEMPTS.labels(result).inc()
         return patched

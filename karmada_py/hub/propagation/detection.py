@@ -9,7 +9,7 @@ from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, di
 from karmada_py.api.works import manifest_of
 from karmada_py.errors import InputError, explain_failure
 from karmada_py.hub.propagation.sources import Sources
-from karmada_py.hub.propagation.templates import UNREADABLE
+from karmada_py.hub.propagation.templates import UNREADABLE, TemplateRef
 from karmada_py.hub.state import HubState
 from karmada_py.placement.bindings import binding_key, shares_of, tasks_of, with_annotation
 from karmada_py.placement.claims import claim_of, is_lazy, template_digest, with_claim
@@ -29,7 +29,35 @@ class Detector:
         self._state = state
         self._sources = sources
 
+    def template_ref(self, key: Key, stored: Json | None, works: Mapping[str, Json]) -> TemplateRef | None:
+        """Whose binding this is."""
+        refs = self._sources.templates.sharing_binding(key)
+        if stored:
+            return self._in_use(TemplateRef.named_by({**stored["spec"]["resource"], "namespace": key.namespace}), refs)
+        for work in works.values():
+            if not is_deleting(work) and (manifest := manifest_of(work)):
+                return self._in_use(TemplateRef.of(manifest), refs)
+        claimed = filter(self._is_selected, refs) if len(refs) > 1 else ()
+        return next(iter([*claimed, *refs]), None)
+
+    def _in_use(self, ref: TemplateRef, namesakes: list[TemplateRef]) -> TemplateRef:
+        """The same object in another API version, if policies or the server have moved on to that."""
+        templates = self._sources.templates
+        others = [each for each in namesakes if each.is_other_version_of(ref)]
+        if not others or not templates.knows(ref.type) or self._is_selected(ref):
+            return ref
+        selected = next(filter(self._is_selected, others), None)
+        if not templates.serves(ref.type):
+            return selected or others[0]
+        return selected if selected and templates.get(ref) else ref
+
+    def _is_selected(self, ref: TemplateRef) -> bool:
+        template = self._sources.templates.get(ref)
+        return bool(template and self._sources.policies.claimant(template))
+
     def draft(self, template: Json, stored: Json | None, works: Mapping[str, Json]) -> Draft:
+        if stored and _is_of_namesake(stored, template):
+            stored = _adopted(stored, template)
         policy = self._sources.policies.claimant(template, claim_of(stored) if stored else None)
         parents = self._parents(binding_key(template), stored)
         if stored is None and policy and (awaited := _awaited_digest(template, policy)):
@@ -102,6 +130,25 @@ class Detector:
 def frozen_draft(template: Json, policy: Json | None, stored: Json | None, problem: str) -> Draft:
     """The binding as it is, or an empty one, to carry the condition that says what is wrong."""
     return Draft(template, policy, with_claim(stored or bare_binding(template, None), policy), problem)
+
+
+def may_serve(binding: Json, template: Json) -> bool:
+    """False for a binding that is going, or that went with an earlier object of the same name."""
+    return not is_deleting(binding) and (is_orphan(binding) or not _is_of_namesake(binding, template))
+
+
+def is_orphan(binding: Json) -> bool:
+    """Its template was deleted with `--cascade=orphan`, so its copies are to stay."""
+    return not dig(binding, "metadata", "ownerReferences") and not is_deleting(binding)
+
+
+def _is_of_namesake(binding: Json, template: Json) -> bool:
+    return dig(binding, "spec", "resource", "uid") not in (None, template["metadata"]["uid"])
+
+
+def _adopted(orphan: Json, template: Json) -> Json:
+    binding = with_annotation(bare_binding(template, orphan), wire.ADOPTED, "true")
+    return with_annotation(binding, wire.TEMPLATE_DIGEST, None)  # The rest of its spec is still the old template's.
 
 
 def is_copy_of(template: Json, work: Json) -> bool:

@@ -7,17 +7,16 @@ import time
 from collections.abc import Mapping
 
 from karmada_py.api import kinds, wire
-from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of, labels_of
-from karmada_py.api.works import manifest_of
+from karmada_py.api.objects import Json, Key, annotations_of, is_deleting, key_of, labels_of
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import eviction, metrics, removal
 from karmada_py.hub.propagation.binding_writer import BindingWriter
 from karmada_py.hub.propagation.copies import Copy, read_copies
-from karmada_py.hub.propagation.detection import Detector, Draft, frozen_draft
+from karmada_py.hub.propagation.detection import Detector, Draft, frozen_draft, may_serve
+from karmada_py.hub.propagation.patience import Patience
 from karmada_py.hub.propagation.placer import Placed, Placer
 from karmada_py.hub.propagation.reporter import Reporter
 from karmada_py.hub.propagation.sources import Sources
-from karmada_py.hub.propagation.templates import TemplateRef
 from karmada_py.hub.propagation.works import WorkWriter
 from karmada_py.kube import InvalidError
 from karmada_py.placement.bindings import priority_of, shares_of, targets_of, tasks_of, with_completions
@@ -33,7 +32,7 @@ _RETRY_FAILURES_SECONDS = 30.0
 
 
 class Propagator:
-    def __init__(self, context: HubContext, sources: Sources, scheduler: Scheduler) -> None:
+    def __init__(self, context: HubContext, sources: Sources, scheduler: Scheduler, patience: Patience) -> None:
         self.controller = Controller[Key]("propagation", self._reconcile, workers=_WORKERS)
         self.placer = Placer(scheduler, context.state.fleet, context.settings)
         self.waiting = WaitingQueue()
@@ -43,8 +42,8 @@ class Propagator:
         self._templates = sources.templates
         self._detector = Detector(context.state, sources)
         self._works = WorkWriter(context, sources)
-        self._reporter = Reporter(context, sources, like_karmada=scheduler.like_karmada)
-        self.patience = self._reporter.patience
+        self._reporter = Reporter(context, sources, patience, like_karmada=scheduler.like_karmada)
+        self._patience = patience
         self._woken: set[Key] = set()
         self._bindings = BindingWriter(context, sources.templates, self._reporter)
 
@@ -63,21 +62,16 @@ class Propagator:
     async def _end_waits(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
-            for key in self.patience.overdue(time.time()):
+            for key in self._patience.overdue(time.time()):
                 self.controller.add(key, "overdue")
 
     async def _reconcile(self, key: Key) -> float | None:
         stored, works = self._state.bindings.get(key), self._works.of_binding(key)
-        ref = self._template_ref(key, stored, works)
+        ref = self._detector.template_ref(key, stored, works)
         if ref is not None and not self._templates.knows(ref.type):
             return None  # It is called again when the kind is known.
         template = self._templates.get(ref) if ref else None
-        uid = dig(template, "metadata", "uid")
-        if (
-            template is None
-            or is_deleting(template)
-            or (stored and (is_deleting(stored) or dig(stored, "spec", "resource", "uid", default=uid) != uid))
-        ):
+        if template is None or is_deleting(template) or (stored and not may_serve(stored, template)):
             self._forget(key)
             return await removal.remove(self._context, self._templates, key, ref, stored, works) if ref else None
 
@@ -85,6 +79,7 @@ class Propagator:
         now, started = time.time(), time.monotonic()
         draft = self._detector.draft(template, stored and self._reporter.with_latest_status(stored), works)
         if draft.binding is None:
+            self._forget(key)  # An earlier try at creating one may still be charged.
             await self._bindings.claim(template, draft)
             return None
         placed = self._place(key, draft, draft.binding, works, now)
@@ -109,18 +104,6 @@ class Propagator:
         retry = now + _RETRY_FAILURES_SECONDS if failures else math.inf
         due = min(placed.due, retry, *map(eviction.purge_time, tasks_of(binding)))
         return None if due == math.inf else max(due - time.time(), 0.01)
-
-    def _template_ref(self, key: Key, stored: Json | None, works: Mapping[str, Json]) -> TemplateRef | None:
-        if stored:
-            return TemplateRef.named_by({**stored["spec"]["resource"], "namespace": key.namespace})
-        manifests = [manifest for work in works.values() if not is_deleting(work) and (manifest := manifest_of(work))]
-        refs = self._templates.sharing_binding(key)
-        claimed = (
-            ref
-            for ref in refs
-            if len(refs) > 1 and (each := self._templates.get(ref)) and self._sources.policies.claimant(each)
-        )
-        return next(iter([*map(TemplateRef.of, manifests), *claimed, *refs]), None)
 
     def _place(self, key: Key, draft: Draft, binding: Json, works: Mapping[str, Json], now: float) -> Placed:
         ahead = self._bindings.awaiting_turn(key)

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from karmada_py.api import wire
-from karmada_py.api.conditions import find_condition, is_true
+from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import Json, Key, dig, key_of
 from karmada_py.errors import KarmadaError
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import metrics, summary
 from karmada_py.hub.propagation.copies import Copy
 from karmada_py.hub.propagation.detection import Draft
-from karmada_py.hub.propagation.patience import Patience
+from karmada_py.hub.propagation.patience import Patience, cannot_wait
 from karmada_py.hub.propagation.placer import Placed
 from karmada_py.hub.propagation.sources import Sources
-from karmada_py.kube import InvalidError
+from karmada_py.kube import ForbiddenError, InvalidError
 from karmada_py.placement.bindings import shares_of
 
 
@@ -26,16 +26,16 @@ class _Unwritten:
 
 
 class Reporter:
-    def __init__(self, context: HubContext, sources: Sources, *, like_karmada: bool) -> None:
+    def __init__(self, context: HubContext, sources: Sources, patience: Patience, *, like_karmada: bool) -> None:
         self._context = context
         self._sources = sources
         self._like_karmada = like_karmada
         self._unwritten: dict[Key, _Unwritten] = {}
-        self.patience = Patience()
+        self._patience = patience
 
     def forget(self, key: Key) -> None:
         self._unwritten.pop(key, None)
-        self.patience.end(key)
+        self._patience.end(key)
 
     def with_latest_status(self, binding: Json) -> Json:
         """The scheduler must see what it has said, whether or not that is written yet."""
@@ -57,18 +57,18 @@ class Reporter:
     ) -> None:
         """Follows `remember`."""
         key = key_of(binding)
+        unwritten = self._unwritten[key]
+        scheduled = {**binding, "status": unwritten.scheduling}
         if awaited := [name for name, copy in copies.items() if copy.awaited]:
-            urgent = bool(placed.failure) or any(copy.failed for copy in copies.values()) or _misleads(binding, copies)
-            if self.patience.holds_back(key, awaited, now, urgent=urgent):
+            urgent = bool(placed.failure) or cannot_wait(binding, scheduled, copies)
+            if self._patience.holds_back(key, awaited, now, urgent=urgent):
                 return
-        elif (since := self.patience.end(key)) is not None:
+        elif (since := self._patience.end(key)) is not None:
             metrics.PROPAGATION_SECONDS.observe(now - since)
 
         problem = draft.frozen or await self._write_template_status(template, copies)
         priority = dig(binding, "spec", "schedulePriority", "priority")
         ignored = summary.ignored_fields(draft.policy, priority=priority, like_karmada=self._like_karmada)
-        unwritten = self._unwritten[key]
-        scheduled = {**binding, "status": unwritten.scheduling}
         try:
             status = summary.binding_status(scheduled, placed, copies, problem, ignored, now)
             written = await self._write_status(binding, status)
@@ -98,7 +98,7 @@ class Reporter:
         try:
             if status is not None:
                 await self._sources.templates.write_status(template, status)
-        except InvalidError as error:
+        except (InvalidError, ForbiddenError) as error:
             return f"The hub refused the combined status: {error}"
         return ""
 
@@ -120,9 +120,3 @@ class Reporter:
             telling = "message" if type_ == wire.FULLY_APPLIED else "reason"
             if new.get("status") == bad and (old.get("status"), old.get(telling)) != (bad, new[telling]):
                 (events.normal if type_ == wire.EVICTING else events.warning)(template, reason, new["message"])
-
-
-def _misleads(binding: Json, copies: Mapping[str, Copy]) -> bool:
-    """Whether the stored status says "fully applied" of other targets than today's."""
-    described = {each["clusterName"] for each in dig(binding, "status", "aggregatedStatus", default=())}
-    return is_true(binding, wire.FULLY_APPLIED) and described != copies.keys()

@@ -8,6 +8,7 @@ from prometheus_client import Gauge
 
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import metrics
+from karmada_py.hub.propagation.patience import Patience
 from karmada_py.hub.propagation.policies import PolicyKeeper
 from karmada_py.hub.propagation.propagator import Propagator
 from karmada_py.hub.propagation.rebalancer import Rebalancer
@@ -23,9 +24,10 @@ async def run(context: HubContext, *, scheduler: Scheduler) -> None:
 
     async def control() -> None:
         await sources.wait_synced()
-        propagator = Propagator(context, sources, scheduler)
+        patience = Patience()
+        propagator = Propagator(context, sources, scheduler, patience)
         policies = PolicyKeeper(context, sources, like_karmada=scheduler.like_karmada)
-        triggers = Triggers(context.state, sources, propagator.controller, propagator.patience)
+        triggers = Triggers(context.state, sources, propagator.controller, patience)
         with triggers.subscribed(), _gauges(context.state, propagator):
             await run_together(propagator.run(), policies.run(), Rebalancer(context).run())
 

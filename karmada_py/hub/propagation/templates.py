@@ -9,8 +9,8 @@ from typing import NamedTuple
 from karmada_py.api import kinds, names, wire
 from karmada_py.api.kinds import Kind, group_of
 from karmada_py.api.objects import MAX_DEPTH, Json, Key, is_too_deep, key_of, labels_of
-from karmada_py.kube import Client, resolve_kind
-from karmada_py.kube.discovery import has_status_subresource
+from karmada_py.kube import Client, NotFoundError, resolve_kind
+from karmada_py.kube.discovery import has_status_subresource, resolve_any_version
 from karmada_py.placement.claims import claim_of
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import Handler, Index, ObjectInformer, without_managed_fields
@@ -44,6 +44,10 @@ class TemplateRef(NamedTuple):
         """From a mapping with `apiVersion`, `kind`, `name` and perhaps `namespace`."""
         key = Key(reference.get("namespace") or "", reference["name"])
         return cls(TemplateType(reference["apiVersion"], reference["kind"]), key)
+
+    def is_other_version_of(self, other: "TemplateRef") -> bool:
+        same_group = group_of(self.type.api_version) == group_of(other.type.api_version)
+        return self != other and same_group and (self.type.kind, self.key) == (other.type.kind, other.key)
 
     @property
     def binding(self) -> Key:
@@ -119,8 +123,13 @@ class Templates:
 
     async def fetch(self, ref: TemplateRef) -> Json | None:
         """Reads past the cache, for a decision to delete."""
-        watch = self._watches.get(ref.type)
-        kind = watch.informer.kind if watch else await resolve_kind(self._client, *ref.type)
+        if watch := self._watches.get(ref.type):
+            try:
+                return await self._client.request("GET", watch.informer.kind.path(*ref.key))
+            except NotFoundError as error:
+                if error.details.get("name") == ref.key.name:  # Otherwise it is the API version that has gone.
+                    return None
+        kind = await resolve_any_version(self._client, *ref.type)
         return await self._client.get(kind, ref.key.name, ref.key.namespace) if kind else None
 
     async def amend(self, template: Json, patch: Json) -> Json:

@@ -42,7 +42,8 @@ class WorkWriter:
         # With no target at all, a policy's binding has lost its placement, which is no reason to delete anything.
         may_prune = bool(targets) or "placement" not in binding["spec"]
         strays = [name for name in works if may_prune and name not in targets and name not in tasks]
-        outdated = [name for name, work in works.items() if not is_copy_of(template, work)]
+        adopted = wire.ADOPTED in annotations_of(binding)
+        outdated = [name for name, work in works.items() if not (adopted or is_copy_of(template, work))]
         await self._client.delete_each(kinds.WORK, [works[name] for name in {*purged, *strays, *outdated}])
         clusters = self._state.fleet.clusters
         if stopping := [name for name in purged if name in clusters and clusters[name].ready]:
