@@ -5,7 +5,7 @@ import pytest
 from karmada_py.api import kinds
 from karmada_py.fit.report_format import decode_report
 from tests.e2e.conftest import SLOT
-from tests.support.builders import AGGREGATED, DYNAMIC, deployment, obj, only, policy
+from tests.support.builders import AGGREGATED, DYNAMIC, deployment, in_order, obj, only, policy
 from tests.support.waiting import consistently, eventually
 
 BOTH = only("member1", "member2")
@@ -61,10 +61,7 @@ def test_a_burst_fills_the_room_exactly_also_across_a_restart_and_freed_room_goe
 
 def test_failover_fills_the_other_cluster_and_leaves_what_does_not_fit(fleet, hub, ns):
     apps = [deployment(f"app-{n}", ns, limits={SLOT: 1}) for n in range(3)]
-    tolerated = {
-        "clusterAffinities": [{"affinityName": name, "clusterNames": [name]} for name in ("member1", "member2")]
-    }
-    hub.add(policy(apps[0], AGGREGATED, tolerated, named=False), *apps)
+    hub.add(policy(apps[0], AGGREGATED, in_order("member1", "member2"), named=False), *apps)
     eventually(lambda: fleet.running(ns) == {"member1": 2, "member2": 1})
     fleet.cli("taint", "member1", "drain:NoExecute")
     try:

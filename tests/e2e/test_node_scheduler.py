@@ -6,6 +6,7 @@ from karmada_py.api import kinds
 from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import format_time
 from karmada_py.fit import hami
+from tests.e2e.conftest import SLOT
 from tests.support.builders import obj, pod
 from tests.support.fleets import path_of
 from tests.support.waiting import consistently, eventually
@@ -52,6 +53,29 @@ def test_an_urgent_gang_preempts_through_the_eviction_api_once_a_budget_allows(m
         lambda: {"Evict", "FailedScheduling", "Scheduled"} <= {each["reason"] for each in member.all(kinds.EVENT, ns)}
     )
     member.request("DELETE", kinds.POD.path(ns))
+
+
+def test_a_queue_reclaims_its_share_from_one_that_borrowed_it(member):
+    ns = member.new_namespace()
+    queues = borrower, lender = [obj(kinds.QUEUE, f"{ns}-{name}", spec={"reclaimable": True}) for name in "ab"]
+
+    def submit(queue, count):
+        name = queue["metadata"]["name"]
+        marks = {"scheduling.volcano.sh/queue-name": name}
+        member.add(*(new_pod(f"{name}-{n}", ns, limits={SLOT: 1}, annotations=marks) for n in range(count)))
+
+    def running():
+        pods = [each for each in member.all(kinds.POD, ns) if each["status"]["phase"] == "Running"]
+        return [sum(each["metadata"]["name"].startswith(f"{ns}-{name}-") for each in pods) for name in "ab"]
+
+    member.add(*queues)
+    submit(borrower, 2)
+    eventually(lambda: running() == [2, 0])
+    submit(lender, 1)
+    eventually(lambda: running() == [1, 1])
+    consistently(lambda: running() == [1, 1], seconds=1)
+    member.request("DELETE", kinds.POD.path(ns))
+    member.remove(*queues)
 
 
 def test_many_fractions_bind_through_hamis_lock_across_a_restart_and_no_card_is_overbooked(fleet, member):

@@ -9,7 +9,7 @@ import pytest
 from karmada_py.agent.token import TokenKeeper
 from karmada_py.api import kinds
 from karmada_py.kube import Client, connect, load_connection
-from tests.support.builders import EVEN, deployment, obj, only, policy
+from tests.support.builders import EVEN, deployment, in_order, obj, only, override, policy
 from tests.support.commands import Kubectl
 from tests.support.waiting import consistently, eventually
 
@@ -36,10 +36,45 @@ def test_replicas_leave_a_dead_member_and_its_stale_copy_goes_when_it_returns(fl
     eventually(lambda: fleet.replicas(staying) == {lost: 1, "member2": 1})
 
 
+def test_failover_pauses_while_most_members_look_dead_and_resumes_when_one_returns(fleet, hub, ns):
+    web = deployment(namespace=ns)
+    hub.add(policy(web, in_order("member1", "member3"), failover={"cluster": {}}), web)
+    eventually(lambda: fleet.running(ns) == {"member1": 1})
+    fleet.cli("fleet", "stop", "member2")
+    try:
+        eventually(lambda: not fleet.ready("member2"))
+        fleet.cli("fleet", "stop", "member1")
+        eventually(lambda: fleet.condition(web, "EvictionBlocked")["reason"] == "FailoverPaused")
+        assert (fleet.metric("karmada_py_evictions_paused"), fleet.copies(web, "member3")) == (1, {})
+        fleet.cli("fleet", "start", "member2")
+        eventually(lambda: fleet.running(ns, members=["member3"]))
+    finally:
+        for name in ("member1", "member2"):
+            fleet.cli("fleet", "start", name)
+    eventually(lambda: fleet.replicas(web) == {"member3": 1} and all(map(fleet.ready, fleet.members)))
+
+
+def test_an_unhealthy_workload_moves_with_its_state_and_its_old_copy_stays_until_released(fleet, hub, ns):
+    web, state = deployment(namespace=ns, replicas=2), "example.com/unavailable"
+    failover = {
+        "decisionConditions": {"tolerationSeconds": 3},
+        "purgeMode": "Never",
+        "statePreservation": {"rules": [{"aliasLabelName": state, "jsonPath": "{.unavailableReplicas}"}]},
+    }
+    never_starts = {"path": "/spec/template/spec/schedulerName", "operator": "replace", "value": "nobody"}
+    hub.add(override(web, {"plaintext": [never_starts]}, "member1"))
+    hub.add(policy(web, in_order("member1", "member2"), propagateDeps=True, failover={"application": failover}), web)
+    eventually(lambda: fleet.running(ns) == {"member2": 2})
+    assert fleet.copies(web)["member2"]["metadata"]["labels"][state] == "2"
+    consistently(lambda: fleet.copies(web, "member1"), seconds=1)
+    [task] = fleet.binding(web)["spec"]["gracefulEvictionTasks"]
+    hub.edit(fleet.binding(web), spec={"gracefulEvictionTasks": [task | {"suppressDeletion": False}]})
+    eventually(lambda: fleet.replicas(web) == {"member2": 2})
+
+
 def test_a_taint_policy_evicts_and_directly_removes_the_old_copy_first(fleet, hub, ns):
     web = deployment(namespace=ns)
-    ordered = {"clusterAffinities": [{"affinityName": name, "clusterNames": [name]} for name in ("member1", "member2")]}
-    hub.add(policy(web, ordered, failover={"cluster": {"purgeMode": "Directly"}}), web)
+    hub.add(policy(web, in_order("member1", "member2"), failover={"cluster": {"purgeMode": "Directly"}}), web)
     eventually(lambda: fleet.applied(web))
     ready = [{"conditionType": "Ready", "operator": "In", "statusValues": ["True"]}]
     spec = {

@@ -250,3 +250,15 @@ def test_replicas_return_to_an_uncordoned_cluster_only_when_rebalanced(fleet, hu
         )
     )
     eventually(lambda: fleet.replicas(web) == {"member1": 1, "member2": 1} and not hub.read(request))
+
+
+def test_a_change_to_a_policy_revisits_only_the_workloads_that_it_selects(fleet, hub, ns):
+    edited, *others = (config(ns, f"c{n}") for n in range(6))
+    rule = hub.add(*(policy(each, HERE) for each in (*others, edited)))
+    hub.add(edited, *others)
+    eventually(lambda: all(map(fleet.applied, (edited, *others))))
+    revisits = 'karmada_scheduler_queue_incoming_bindings_total{event="PolicyChanged"}'
+    before = fleet.metric(revisits)
+    hub.edit(rule, spec={"placement": THERE})
+    eventually(lambda: list(fleet.copies(edited)) == ["member2"])
+    assert fleet.metric(revisits) - before == 1

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from karmada_py.placement.bindings import completions_of
 from tests.placement.world import World
-from tests.support.builders import AGGREGATED, DYNAMIC, EVEN, cluster, deployment, job, only, weights
+from tests.support.builders import AGGREGATED, DYNAMIC, EVEN, cluster, deployment, in_order, job, only, weights
 
 
 def spread(field="cluster", least=1, most=0, *, label=None):
@@ -95,8 +95,7 @@ def test_an_unreachable_cluster_keeps_its_replicas_and_gets_no_more(strategy):
 
 @pytest.mark.parametrize("strategy", [{}, EVEN, DYNAMIC])
 def test_a_full_group_of_clusters_falls_through_to_the_next(strategy):
-    ordered = {"clusterAffinities": [{"affinityName": name, "clusterNames": [name]} for name in "ab"]}
-    decision = World(a=2, b=10).decide(deployment(replicas=5, cpu=1), strategy, ordered)
+    decision = World(a=2, b=10).decide(deployment(replicas=5, cpu=1), strategy, in_order("a", "b"))
     assert (decision.clusters, decision.affinity_name) == ({"b": 5}, "b")
 
 

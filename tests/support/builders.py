@@ -26,6 +26,10 @@ def only(*clusters):
     return {"clusterAffinity": {"clusterNames": list(clusters)}}
 
 
+def in_order(*clusters):
+    return {"clusterAffinities": [{"affinityName": name, "clusterNames": [name]} for name in clusters]}
+
+
 def weights(**by_cluster):
     rules = [{"targetCluster": {"clusterNames": [name]}, "weight": weight} for name, weight in by_cluster.items()]
     return {"replicaScheduling": {"weightPreference": {"staticWeightList": rules}}}

@@ -14,6 +14,7 @@ from karmada_py.api.names import binding_name
 from karmada_py.sandbox.fleet import LocalFleet
 from tests.support.commands import KARMADA_PY, Kubectl, karmada_py
 from tests.support.planes import Api
+from tests.support.programs import fetch
 from tests.support.waiting import eventually
 
 _KINDS = {kind.kind: kind for kind in kinds.KNOWN}
@@ -110,6 +111,11 @@ class RunningFleet:
     def ready(self, member):
         cluster = self.hub.get(kinds.CLUSTER.path(name=member))
         return find_condition(cluster, "Ready")["status"] == "True" and not cluster["spec"].get("taints")
+
+    def metric(self, series):
+        """The hub's current value of a series, which is 0 until the series first appears."""
+        samples = (line.rpartition(" ") for line in fetch(f"{self.local.url}metrics")[1].splitlines())
+        return next((float(value) for name, _, value in samples if name == series), 0)
 
     def quiet(self, seconds=3):
         """Waits until neither the hub nor a member has been written to for that long."""
