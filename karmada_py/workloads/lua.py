@@ -13,7 +13,8 @@ from karmada_py.workloads.requirements import replica_requirements
 MAX_SECONDS = 0.25
 MAX_MEMORY_BYTES = 32 * 2**20
 _MAX_DEPTH = 64
-_MAX_VALUES = 500_000
+_MAX_VALUES = 200_000  # Into a script, and again out of it.
+_MAX_TEXT = 8 * 2**20  # Lua holds a repeated string once, and we would hold it each time.
 
 
 def call_script(source: str, entry: str, *arguments: Any) -> tuple[Any, Any]:
@@ -21,12 +22,18 @@ def call_script(source: str, entry: str, *arguments: Any) -> tuple[Any, Any]:
     from lupa import lua51  # Few hubs have any script.
 
     runtime = lua51.LuaRuntime(
-        register_eval=False, register_builtins=False, attribute_filter=_no_attributes, max_memory=MAX_MEMORY_BYTES
+        register_eval=False, register_builtins=False, attribute_filter=_no_attributes, max_memory=0
     )
+
+    def limit_memory(on: bool) -> None:
+        """It must be off whenever Python handles Lua's values: running out of memory there aborts the process."""
+        runtime.set_max_memory(MAX_MEMORY_BYTES if on else 0)
+
     try:
         bridge = _Bridge(runtime, lua51.lua_type)
         host = runtime.table_from({name: bridge.exported(function) for name, function in _KUBE.items()})
-        results = runtime.execute(_sandbox(), host, MAX_SECONDS)(source, entry, *map(bridge.to_lua, arguments))
+        run = runtime.execute(_sandbox(), host, limit_memory, MAX_SECONDS)
+        results = run(source, entry, *map(bridge.to_lua, arguments))
         return bridge.from_lua(results[1]), bridge.from_lua(results[2])
     except MemoryError:
         raise InterpreterError(f"Lua {entry}: the script used more than {MAX_MEMORY_BYTES // 2**20} MiB") from None
@@ -50,12 +57,15 @@ class _Bridge:
         self._runtime = runtime
         self._lua_type = lua_type
         self._was_list = runtime.table()
-        self._values = 0
+        self._values_in = self._values_out = self._text_out = 0
 
     def exported(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *arguments: self.to_lua(function(*map(self.from_lua, arguments)))
 
     def to_lua(self, value: Any) -> Any:
+        self._values_in += 1
+        if self._values_in > _MAX_VALUES:
+            raise ValueError(f"a script can be given at most {_MAX_VALUES:,} values")
         if isinstance(value, dict):
             table = self._runtime.table_from({key: self.to_lua(item) for key, item in value.items()})
         elif isinstance(value, list):
@@ -66,20 +76,27 @@ class _Bridge:
         return table
 
     def from_lua(self, value: Any, depth: int = 0) -> Any:
-        self._values += 1
-        if depth > _MAX_DEPTH or self._values > _MAX_VALUES:
+        self._values_out += 1
+        self._counted(value)
+        if depth > _MAX_DEPTH or self._values_out > _MAX_VALUES:
             raise ValueError("the result is too deep or too large, or contains itself")
         if (type_ := self._lua_type(value)) is None:
             return int(value) if isinstance(value, float) and value.is_integer() else value
         if type_ != "table":
             raise ValueError(f"the result holds a {type_}")
-        items = {key: self.from_lua(item, depth + 1) for key, item in value.items()}
+        items = {self._counted(key): self.from_lua(item, depth + 1) for key, item in value.items()}
         if not items:
             was_list = self._was_list[value]
             return None if was_list is None else [] if was_list else {}
         if items.keys() == set(range(1, len(items) + 1)):
             return [{} if (item := items[index + 1]) is None else item for index in range(len(items))]
         return {str(key): item for key, item in items.items() if item is not None}
+
+    def _counted(self, value: Any) -> Any:
+        self._text_out += len(value) if isinstance(value, str) else 0
+        if self._text_out > _MAX_TEXT:
+            raise ValueError(f"the result holds more than {_MAX_TEXT // 2**20} MiB of text")
+        return value
 
 
 _KUBE: dict[str, Callable[..., Any]] = {

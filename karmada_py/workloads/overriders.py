@@ -1,6 +1,7 @@
 """The seven ways in which a rule can change a manifest, in the order in which they apply."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import jsonpatch
@@ -76,19 +77,23 @@ def _metadata(field: str) -> Callable[[Json, Json, Iterator[Json]], None]:
 
 
 def _field(obj: Json, overrider: Json, containers: Iterator[Json]) -> None:
+    path = overrider["fieldPath"]
+    _patch(obj, "replace", path, _edited_text(_text_at(obj, path), orjson.dumps(overrider)))
+
+
+@lru_cache(maxsize=8)  # YAML is slow, and the next cluster usually asks the same.
+def _edited_text(text: str, packed_overrider: bytes) -> str:
     from karmada_py.api.documents import parse_values  # It loads pydantic, which a hub otherwise never needs.
 
+    overrider = orjson.loads(packed_overrider)
     path, as_json = overrider["fieldPath"], bool(overrider.get("json"))
-    text = _text_at(obj, path)
     try:
         [content] = [orjson.loads(text)] if as_json else parse_values(text, path)
     except (InputError, ValueError):
         raise OverrideError(f"the text at {path} is not one {'JSON' if as_json else 'YAML'} document") from None
     for step in overrider.get("json") or overrider.get("yaml") or ():
         content = _patch(content, step["operator"], step["subPath"], step.get("value"))
-    _patch(
-        obj, "replace", path, orjson.dumps(content).decode() if as_json else yaml.safe_dump(content, allow_unicode=True)
-    )
+    return orjson.dumps(content).decode() if as_json else yaml.safe_dump(content, allow_unicode=True)
 
 
 def _plaintext(obj: Json, overrider: Json, containers: Iterator[Json]) -> None:

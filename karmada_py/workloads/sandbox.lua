@@ -1,21 +1,37 @@
 -- Builds the world that a user's script sees: no files, no loading of code, no debug library and no Python objects.
-local host, seconds = ...
-local deadline = os.clock() + seconds
-local clock, raw_pcall = os.clock, pcall
+local host, limit_memory, seconds = ...
+local clock, raw_pcall, find, gsub = os.clock, pcall, string.find, string.gsub
+local deadline
 
 local function check_time()
   if clock() > deadline then error("the script ran for more than " .. seconds .. " s", 0) end
 end
 
--- A pattern is matched in C, where the hook cannot interrupt it, so refuse those that could backtrack for minutes.
-for _, name in ipairs({ "find", "match", "gmatch", "gsub" }) do
-  local search, gsub = string[name], string.gsub
+-- Does a search's work one starting point at a time, so that the clock can be read in between.
+local function rehearse(text, pattern, at, only_first, steps_each)
+  local anchored, steps = "^" .. pattern, 0
+  while at <= #text do
+    local _, last = find(text, anchored, at)
+    if last and only_first then return end
+    at, steps = math.max(last or 0, at) + 1, steps + steps_each
+    if steps > 1e6 then steps = 0; check_time() end
+  end
+end
+
+-- A pattern is matched in C, where the hook cannot interrupt it. So one that could backtrack for minutes is refused,
+-- and one that could do so for seconds is rehearsed.
+for name, only_first in pairs({ find = true, match = true, gmatch = false, gsub = false }) do
+  local search = string[name]
   string[name] = function(text, pattern, ...)
     if not (name == "find" and select(2, ...)) then
       local _, repeats = gsub(gsub(pattern, "%%.", ""), "[*+?-]", "")
       local length, steps = #tostring(text), 1
       for count = 1, repeats do steps = steps * (length + count) / count end
       if steps * (length + 1) > 2e10 then error("this pattern could take too long on a text of this length", 2) end
+      if steps * (length + 1) > 2e7 and (name == "gmatch" or not find(pattern, "^^")) then
+        local from = only_first and tonumber((...)) or 1
+        rehearse(tostring(text), pattern, math.max(from < 0 and length + from + 1 or from, 1), only_first, steps)
+      end
     end
     check_time()
     return search(text, pattern, ...)
@@ -28,7 +44,10 @@ string.dump, string.gfind = nil, nil
 local kube = {}
 for name, call in pairs(host) do
   kube[name] = function(...)
+    check_time()
+    limit_memory(false)
     local worked, result = raw_pcall(call, ...)
+    limit_memory(true)
     if not worked then error("kube." .. name .. ": " .. tostring(result), 2) end
     return result
   end
@@ -51,10 +70,13 @@ local world = {
 return function(source, entry, ...)
   if source:byte(1) == 27 then error("compiled chunks are not accepted", 0) end
   local chunk = assert(loadstring(source, "=script"))
+  deadline = clock() + seconds
   debug.sethook(check_time, "", 1000)
+  limit_memory(true)
   setfenv(chunk, world)()
   if type(world[entry]) ~= "function" then error("the script defines no function " .. entry, 0) end
   local first, second = world[entry](...)
   debug.sethook()
+  limit_memory(false)
   return { first, second }
 end

@@ -190,6 +190,10 @@ def test_multi_role_jobs_are_counted_by_role_and_are_indivisible(kind, spec, pod
         ("while true do pcall(function() while true do end end) end", "ran for more than"),
         ("local s = 'x' while true do s = s .. s end", "used more than 32 MiB"),
         ("return string.find(string.rep('a', 5000), '.*.*.*.*.*b')", "could take too long"),
+        ("return string.match(string.rep('a', 130000), '(.*)=')", "ran for more than"),
+        ("return string.gsub('=' .. string.rep('a', 130000), '(.*)=', '')", "ran for more than"),
+        ("local t, s = {}, string.rep('a', 2^20) for i = 1, 900 do t[i] = s end return t", "8 MiB of text"),
+        ("local t, k = {}, {[string.rep('a', 2^20)] = 1} for i = 1, 900 do t[i] = k end return t", "8 MiB of text"),
         ("local t = {} t.t = t return t", "contains itself"),
         ("return require('io')", "only the module kube"),
         ("return kube.getResourceQuantity('lots')", "not a quantity"),
@@ -199,6 +203,27 @@ def test_multi_role_jobs_are_counted_by_role_and_are_indivisible(kind, spec, pod
 def test_a_script_is_stopped_at_its_limits(body, message):
     with memory_cap(), pytest.raises(InterpreterError, match=message):
         call_script(f"function Run() {body} end", "Run")
+
+
+def test_an_object_too_large_for_a_script_is_refused():
+    with memory_cap(), pytest.raises(InterpreterError, match="at most 200,000 values"):
+        call_script("function Run() return 1 end", "Run", [[1]] * 200_000)
+
+
+def test_a_script_that_has_used_up_its_memory_cannot_abort_the_process(monkeypatch):
+    def run_when_full(ending):
+        source = f"function Run(o) pcall(function() while true do held = {{held}} end end) return {ending} end"
+        return call_script(source, "Run", template(cpu=1))[0]
+
+    monkeypatch.setattr("karmada_py.workloads.lua.MAX_MEMORY_BYTES", 2**20)
+    assert run_when_full("kube.accuratePodRequirements(o)")["resourceRequest"] == {"cpu": "1"}
+    with pytest.raises(InterpreterError, match="used more than 1 MiB"):
+        run_when_full("{{1}}")
+
+
+def test_a_quick_search_of_a_long_text_is_not_refused():
+    source = "function Run(text) return text:match('n=(%d+);'), select(2, text:gsub('%d+', '')) end"
+    assert call_script(source, "Run", "x1 " * 10_000 + "n=7;") == ("7", 10_001)
 
 
 def test_a_script_sees_no_files_no_loader_and_no_python():
