@@ -10,6 +10,8 @@ def lost_room(nodes: Inventory, placement: Placement) -> str:
     name, demand = placement.node.name, placement.pod.demand
     if (state := nodes.state_now(name)) is None:
         return f"node {name} is gone, or no longer ready"
+    if refusal := demand.nodes.refusal(state.machine):
+        return f"node {name} has just changed: {refusal.message}"
     for resource in demand.requests:
         if state.free.get(resource, 0) < 0:
             return f"another scheduler has just taken the {resource} on node {name}"

@@ -89,6 +89,7 @@ class Informer(Generic[T]):
         self._stored: dict[Key, Any] = {}
         self._handlers: list[Handler[T]] = []
         self._version = ""  # Where the watch stands. Empty when a list is due.
+        self._reached = 0  # Where it last stood, while a list is due.
         self._ahead: dict[Key, int] = {}  # Versions from `observe` that the watch has yet to reach.
         self._listed: set[Key] = set()  # What the list in progress has given so far, as of `_list_version`.
         self._list_version = 0
@@ -131,7 +132,7 @@ class Informer(Generic[T]):
         """Takes in the reply to one of our own writes, so that the next reconcile does not act on an older copy."""
         version, key = _version_of(obj), key_of(obj)
         listed_at = self._list_version if key in self._listed else 0
-        if version > max(self._ahead.get(key, 0), _number(self._version), listed_at):
+        if version > max(self._ahead.get(key, 0), _number(self._version) or self._reached, listed_at):
             self._ahead[key] = version
             self._take(key, obj)
 
@@ -178,18 +179,23 @@ class Informer(Generic[T]):
             delay = min(delay * 2, _LAST_RETRY_SECONDS)
 
     def _note_failure(self, error: KarmadaError) -> None:
-        # 504 is the answer to a version from the future, as after a restore from backup.
-        if isinstance(error, GoneError | NotFoundError) or (isinstance(error, ApiError) and error.code == 504):
-            self._version = ""
+        if isinstance(error, GoneError | NotFoundError):
+            self._lose_place()
+        elif isinstance(error, ApiError) and error.code == 504:  # A version from the future, as after a restore.
+            self._version, self._reached = "", 0
         if self.error is None and not isinstance(error, GoneError):
             log.warning("cannot follow a kind; retrying", extra={"kind": self.kind.kind, "error": str(error)})
         earlier, self.error = self.error, error
         if _is_refusal(error) and not _is_refusal(earlier):
             self.on_refused()
 
+    def _lose_place(self) -> None:
+        self._version, self._reached = "", _number(self._version) or self._reached
+
     async def _list(self) -> None:
         waiters = list(self._relist_waiters)
-        self._version = version = ""
+        self._lose_place()
+        version = ""
         self._ahead.clear()
         self._listed.clear()
         try:

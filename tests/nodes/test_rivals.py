@@ -66,6 +66,14 @@ def test_a_host_port_that_a_rival_has_taken_is_lost():
     assert "host port 80" in lost_room(bench.add(rival).cluster.nodes, placement)
 
 
+def test_a_node_that_has_been_cordoned_is_lost():
+    bench = Bench(node("a"), pod(cpu=1))
+    [placement] = bench.decide()
+    assert "unschedulable" in lost_room(
+        bench.add(node("a") | {"spec": {"unschedulable": True}}).cluster.nodes, placement
+    )
+
+
 def with_sick_card(card_id):
     machine, register = node("a", gpus=4, shared=True), "hami.io/node-nvidia-register"
     cards = json.loads(machine["metadata"]["annotations"][register])

@@ -95,6 +95,23 @@ async def test_our_own_write_shows_at_once_during_a_relist_and_the_older_list_do
     assert changes == [("changed", None, 5), ("created", None, 5), ("others", None, 2)]
 
 
+async def test_a_late_reply_brings_nothing_back_while_a_list_is_due(client, member_namespace, put, values, monkeypatch):
+    late, real_pages = await put("a", "1"), client.pages
+    await client.delete(kinds.CONFIG_MAP, "a", member_namespace)
+    await put("b", "2")
+    changes = changes_of(values)
+
+    def pages(*arguments, **options):
+        values.observe(late)
+        return real_pages(*arguments, **options)
+
+    async with running(values.run()):
+        await eventually_async(lambda: changes)
+        monkeypatch.setattr(client, "pages", pages)
+        await values.refresh()
+    assert [name for name, *_ in changes] == ["b"]
+
+
 async def test_an_object_that_cannot_be_read_has_not_gone_and_stops_no_other(member_namespace, put, values):
     await put("a", "1")
     async with running(values.run()):
