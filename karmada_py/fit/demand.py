@@ -1,7 +1,7 @@
 """All that one pod needs of a node. Pods that ask alike share one Demand, so answers can be cached by it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -67,6 +67,11 @@ class Demand:
     @cached_property
     def wants_fraction(self) -> bool:
         return any(ask.is_fraction for _, ask in self.card_asks if ask)
+
+    @cached_property
+    def on_any_node(self) -> "Demand":
+        """The same, with no selector or node affinity."""
+        return replace(self, nodes=NodeRules.of({"tolerations": self.nodes.tolerations}))
 
     @property
     def one_per_node(self) -> bool:

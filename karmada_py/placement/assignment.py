@@ -163,12 +163,28 @@ def _job(candidates: Candidates, selected: list[str]) -> dict[str, int]:
     if not lost:
         if not left:
             return kept
-        # Only the parallelism has changed. Every part keeps a pod, or it would never finish.
+        # Only the parallelism has changed.
+        running = {name: count for name, count in kept.items() if name not in request.finished}
+        if left > 0 and running and request.placement.follows_room:
+            return kept | _grown(candidates, running, left)
+        # Every part keeps a pod, or it would never finish.
         extra = apportion(request.replicas - len(kept), kept, uid=_uid(candidates))
         return {name: 1 + extra[name] for name in kept}
     if not (others := [name for name in selected if name not in request.previous]):
         raise NoPlacementError("a Job's share can move only to a cluster that has no share of it yet")
     return kept | _divided(candidates, others, max(left, 1))
+
+
+def _grown(candidates: Candidates, parts: Mapping[str, int], added: int) -> dict[str, int]:
+    """The parts of a Job grow in proportion, as far as their clusters have room. An empty one is first given a pod."""
+    first = {name: int(not count) for name, count in parts.items()}
+    caps = {name: candidates.room[name] - first[name] for name in parts}
+    if full := [name for name in parts if caps[name] < 0]:
+        raise NoPlacementError(f"Every part of a Job needs a pod. {_limits(candidates, full)}")
+    if (room := sum(candidates.room[name] for name in parts)) < added:
+        raise _no_room(candidates, list(parts), added - room, candidates.request.replicas - added + room)
+    extra = apportion_within(max(0, added - sum(first.values())), parts, caps, uid=_uid(candidates))
+    return {name: count + first[name] + extra[name] for name, count in parts.items()}
 
 
 def _covering(candidates: Candidates, selected: list[str], shares: dict[str, int]) -> dict[str, int]:

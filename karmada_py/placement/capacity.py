@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 from karmada_py.api import wire
@@ -17,7 +18,7 @@ from karmada_py.fit.shortfall import limit
 from karmada_py.fit.state import NodeState
 from karmada_py.fit.survey import Spot, Surveyor
 from karmada_py.fit.table import NodeTable
-from karmada_py.placement.ledger import Holding, Progress, quota_cost, quota_usage
+from karmada_py.placement.ledger import Holding, Progress, quota_cost, quota_usage, smallest_first
 from karmada_py.placement.request import Request, Role
 
 _SLOTS_PER_SHARED_CARD = 10
@@ -42,6 +43,7 @@ class Capacity:
         self._charges: dict[Key, tuple[Role, ...]] = {}
         self._charged = Counter[str]()
         self._reported: NodeTable | None = None
+        self._kinds_of_node: list[NodeState] = []  # One node of each.
         self._emptied: NodeTable | None = None
         self._tables: _Tables | None = None  # The report with the charges on it. None when it must be rebuilt.
 
@@ -64,6 +66,8 @@ class Capacity:
         self.report, self.report_problem = report, problem
         nodes = report.nodes if report else ()
         self.has_zones, self.has_gpus = any(each.topology for each in nodes), any(each.cards for each in nodes)
+        kinds = {(id(each.machine), each.topology is None): each for each in nodes}
+        self._kinds_of_node = list(kinds.values())
         self._reported = self._emptied = self._tables = None
         self._charges.clear()
         self._charged.clear()
@@ -85,6 +89,12 @@ class Capacity:
     def progress(self, key: Key) -> Progress:
         counts = self._counts(holding := self.holdings[key])
         return Progress(holding.total, counts.settled, counts.unschedulable, counts.unschedulable_since or None)
+
+    @property
+    def equipment(self) -> object:
+        """What `could_ever_hold` depends on, for noticing when that changes."""
+        nodes = [(each.machine, len(each.cards), each.topology is None) for each in self._kinds_of_node]
+        return nodes, self.allocatable, self._declared
 
     @property
     def autoscales(self) -> bool:
@@ -135,8 +145,7 @@ class Capacity:
         if any(usage[name] > left for name, left in self._quota_left(request.key.namespace).items() if usage[name]):
             return False
         tables = [table.copy() for table in self._built()[: 2 if autoscaled else 1]]
-        largest_first = Holding("", request.roles, 0, True).beyond(0)
-        return not any(self._place(tables, role) for role in largest_first)
+        return not any(self._place(tables, role) for role in reversed(smallest_first(request.roles)))
 
     def could_ever_hold(self, demand: Demand) -> bool:
         """Whether one such pod would fit if nothing else ran. A cluster that has reported nothing might."""
@@ -145,9 +154,9 @@ class Capacity:
                 n <= self.allocatable.get(name, 0) for name, n in demand.requests.items()
             )
         if self._emptied is None:
-            assert self.report is not None
-            kinds = {(id(state.machine), state.topology is None): state for state in self.report.nodes}
-            self._emptied = NodeTable([*map(NodeState.emptied, kinds.values()), *(state for state, _ in self._pools())])
+            self._emptied = NodeTable(
+                [*map(NodeState.emptied, self._kinds_of_node), *(state for state, _ in self._pools())]
+            )
         return self._surveyor.room(self._emptied, demand) > 0
 
     def best_spot(self, demand: Demand) -> Spot | None:
@@ -213,15 +222,18 @@ class Capacity:
             waiting = Counter[Demand]()
             for demand, replicas in (role for roles in self._charges.values() for role in roles):
                 waiting[demand] += replicas
-            for demand, replicas in waiting.items():
-                self._place(self._tables, Role(demand, replicas))
+            # Largest first, or small pods could scatter and leave a large one uncharged.
+            for role in reversed(smallest_first(starmap(Role, waiting.items()))):
+                self._place(self._tables, role)
         return self._tables
 
     def _place(self, tables: Iterable[NodeTable], role: Role) -> int:
         """Returns how many pods fitted nowhere."""
-        left = role.replicas
+        demand, left = role
+        if self.report and not self.knows_nodes(demand):
+            demand = demand.on_any_node  # There is no telling which nodes it selects, but it takes room on some.
         for table in tables:
-            left -= self._surveyor.charge(table, role.demand, left) if left and len(table) else 0
+            left -= self._surveyor.charge(table, demand, left) if left and len(table) else 0
         return left
 
     def _quota_left(self, namespace: str) -> Amounts:

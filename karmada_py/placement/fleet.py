@@ -61,13 +61,15 @@ class Fleet:
     def set_cluster(self, cluster: Json) -> Change:
         name = cluster["metadata"]["name"]
         capacity = self._capacity(name)
+        equipment = capacity.equipment
         change = Change(roomier={name} if capacity.set_cluster(cluster) else set())
         self._forget_rooms(name)
         view = ClusterView.of(cluster, capacity)
         if view != self.clusters.get(name):
             self.clusters[name], self.version, change.cluster = view, object(), view.identity
-            following = (keys for placement, keys in self._followers.items() if placement.mentions(view.identity))
-            change.bindings = self.bindings_on(name).union(*following)
+            change.bindings = self.bindings_on(name) | self._passing_over(name)
+        elif capacity.equipment != equipment:
+            change.bindings = self._passing_over(name)
         return change
 
     def remove_cluster(self, name: str) -> Change:
@@ -85,7 +87,11 @@ class Fleet:
         return self.use_report(cluster, None)
 
     def use_report(self, cluster: str, report: Report | None, problem: str = "") -> Change:
-        changed = self._capacity(cluster).set_report(report, problem)
+        capacity = self._capacity(cluster)
+        equipment = capacity.equipment
+        changed = capacity.set_report(report, problem)
+        if capacity.equipment != equipment and cluster in self.clusters:
+            changed |= self._passing_over(cluster)
         self._mix.replace(each.report.mix for each in self._capacities.values() if each.report)
         self._surveyor.reconsider()
         self._forget_rooms(cluster)
@@ -173,6 +179,12 @@ class Fleet:
             self._capacities[cluster] = Capacity(self._surveyor)
         return self._capacities[cluster]
 
+    def _passing_over(self, cluster: str) -> set[Key]:
+        """The bindings that go to every cluster that they can, could name this one, and are not on it."""
+        identity = self.clusters[cluster].identity
+        following = (keys for placement, keys in self._followers.items() if placement.mentions(identity))
+        return set[Key]().union(*following) - self._residents.get(cluster, set())
+
     def _forget_rooms(self, cluster: str) -> None:
         for rooms in self._summary_rooms.values():
             rooms.pop(cluster, None)
@@ -197,8 +209,14 @@ class Fleet:
         usage = self._usage.setdefault(key.namespace, Counter())
         usage.update(has)
         usage.subtract(had)
-        grouped = any(entry and any(entry.groups) for entry in (old, new))
-        if (had != has and self.has_quota(key.namespace)) or (grouped and before.keys() != after.keys()):
+        groups = {
+            (key.namespace, *each) for entry in (old, new) if entry for each in enumerate(entry.groups) if each[1]
+        }
+        regrouped = bool(groups) and (before.keys() != after.keys() or bool(old and new and old.groups != new.groups))
+        if regrouped:
+            others = (other for group in groups for other in self._groups.get(group, ()) if other != key)
+            change.bindings = {other for other in others if self._entries[other].follows}
+        if regrouped or (had != has and self.has_quota(key.namespace)):
             change.namespace = key.namespace
         return change
 

@@ -37,9 +37,7 @@ class Holding(NamedTuple):
     def beyond(self, settled: int) -> tuple[Role, ...]:
         """The pods left after that many. Which roles have settled is unknown, so the smallest are assumed."""
         left = []
-        for demand, replicas in sorted(
-            self.pods, key=lambda role: (role.demand.gpu_milli, role.demand.requests.get("cpu", 0))
-        ):
+        for demand, replicas in smallest_first(self.pods):
             if replicas > settled:
                 left.append(Role(demand, replicas - settled))
             settled = max(0, settled - replicas)
@@ -77,6 +75,13 @@ class Entry(NamedTuple):
 
     def usage(self) -> Counter[str]:
         return quota_usage(role for holding in self.holdings.values() for role in holding.pods)
+
+
+def smallest_first(roles: Iterable[Role]) -> list[Role]:
+    def size(role: Role) -> tuple[int, ...]:
+        return role.demand.gpu_milli, *(role.demand.requests.get(name, 0) for name in ("cpu", "memory"))
+
+    return sorted(roles, key=size)
 
 
 def _started(copy: Json | None, total: int) -> int:

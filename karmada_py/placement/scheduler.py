@@ -21,6 +21,7 @@ from karmada_py.placement.request import Request, Strategy, Term
 from karmada_py.placement.spread import select
 
 FOLLOWING = "ClusterChanged"
+_RESCALED = "ReplicasChanged"
 
 
 class Scheduler:
@@ -37,17 +38,16 @@ class Scheduler:
         try:
             request = self.request(binding, fleet)
             if not (trigger := _trigger(request, fleet, limits or {})):
-                return Decision(clusters=request.previous, affinity_name=observed)
+                return over_quota(request, fleet) or Decision(clusters=request.previous, affinity_name=observed)
             decision = replace(self.decide(request, fleet, limits or {}), trigger=trigger)
         except (InputError, PluginError) as error:
             return failed_decision(binding, error)
         if not decision.scheduled:
             return replace(decision, affinity_name=observed)
-        return (
-            replace(decision, trigger="", message="")
-            if trigger == FOLLOWING and decision.clusters == request.previous
-            else decision
-        )
+        # These two can hold for good: the second for a Job with more parts than its parallelism.
+        if trigger in (FOLLOWING, _RESCALED) and decision.clusters == request.previous:
+            return replace(decision, trigger="", message="")
+        return decision
 
     def request(self, binding: Json, fleet: Fleet) -> Request:
         request = Request.of(binding)
@@ -121,14 +121,20 @@ class Scheduler:
         return shares
 
     def _worth_trying(self, candidates: Candidates) -> list[str]:
-        """Strategies that ignore room still skip a cluster that could never hold a replica, if another can."""
+        """Where room is ignored, or none is needed yet, a cluster that could never hold a replica is still skipped."""
         request, names = candidates.request, candidates.names
-        if self.like_karmada or not candidates.needed or request.placement.follows_room:
+        if self.like_karmada or not request.is_workload or (candidates.needed and request.placement.follows_room):
             return names
-        if request.indivisible and (
-            roomy := [
-                name for name in names if candidates.available[name] >= candidates.needed or name in request.previous
-            ]
+        if (
+            candidates.needed
+            and request.indivisible
+            and (
+                roomy := [
+                    name
+                    for name in names
+                    if candidates.available[name] >= candidates.needed or name in request.previous
+                ]
+            )
         ):
             return roomy
         demands = [role.demand for role in request.pods_for(1)]
@@ -151,7 +157,7 @@ def _trigger(request: Request, fleet: Fleet, limits: Mapping[str, int]) -> str:
     if not previous or any(name not in fleet.clusters and name not in request.finished for name in previous):
         return "ClusterLost"
     if sum(previous.values()) != request.replicas or (request.indivisible and len(previous) > 1):
-        return "ReplicasChanged"
+        return _RESCALED
     return (
         "ReplicasStuck" if any((previous.get(name) or name in previous) > most for name, most in limits.items()) else ""
     )
@@ -162,6 +168,22 @@ def _terms_to_try(request: Request, like_karmada: bool) -> Iterator[Term]:
     terms, observed = request.placement.terms, affinity_in_use(request.binding)
     start = next((index for index, term in enumerate(terms) if term.name == observed), 0)
     return iter(terms if is_rebalancing(request) and not like_karmada else terms[start:])
+
+
+def over_quota(request: Request, fleet: Fleet) -> Decision | None:
+    """The refusal, if larger pods would pass the namespace's quota with the replicas where they are."""
+    try:
+        _check_quota(request, fleet, request.previous)
+    except NoPlacementError as failure:
+        observed = affinity_in_use(request.binding)
+        return Decision(
+            clusters=request.previous,
+            reason=QUOTA_EXCEEDED,
+            message=str(failure),
+            affinity_name=observed,
+            trigger="PodsChanged",
+        )
+    return None
 
 
 def _check_quota(request: Request, fleet: Fleet, shares: Mapping[str, int]) -> None:

@@ -211,3 +211,50 @@ def test_a_change_to_one_cluster_names_only_the_bindings_that_it_can_affect():
     assert world.fleet.set_cluster(cluster("b", labels={"new": "label"})).bindings == {
         Key("default", "there-deployment")
     }
+
+
+def test_a_duplicated_workload_is_revisited_when_a_cluster_that_it_skipped_gains_the_nodes():
+    world = World(a=[node(gpus=4)], b=[node("cpu")])
+    assert world.place(deployment(gpus=1)) == {"a": 1}
+    assert not world.report("b", [node("cpu"), pod(cpu=1, node="cpu")]).bindings
+    assert world.report("b", [node("cpu"), node(gpus=4)]).bindings == set(world.bindings)
+    assert world.place(deployment(gpus=1)) == {"a": 1, "b": 1}
+
+
+def test_a_duplicated_workload_is_revisited_when_its_rival_leaves():
+    world, rule = World(a=9, b=9), {"workloadAffinity": {"antiAffinity": {"groupByLabelKey": "team"}}}
+    world.place(deployment("rival", marks={"team": "x"}), rule, only("a"))
+    assert world.place(deployment(marks={"team": "x"}), rule) == {"b": 1}
+    rival, follower = world.bindings
+    assert world.fleet.remove_binding(rival).bindings == {follower}
+
+
+def test_a_new_report_loses_no_charge():
+    nodes = [node(cpu=4), node(cpu=4)]
+    world, accepted = World(a=nodes), []
+    for number, cpu in enumerate([2, 3, 2, 2]):
+        accepted.append(world.decide(deployment(f"w{number}", cpu=cpu), DYNAMIC).scheduled)
+        world.report("a", nodes)
+    assert accepted == [True, True, True, False]
+
+
+def test_replicas_that_select_nodes_by_a_label_that_the_report_omits_are_charged_all_the_same():
+    world = World(a=[node(f"n{number}", cpu=1) for number in range(101)])
+    world.place(deployment("pinned", cpu=1, nodeSelector={"kubernetes.io/hostname": "n7"}), DYNAMIC)
+    assert "room for 100 of 101" in world.decide(deployment(replicas=101, cpu=1), DYNAMIC).message
+
+
+def test_pods_that_a_node_shutdown_left_behind_cancel_no_charge():
+    left = owned(pod(cpu=4, node="n", phase="Succeeded", restartPolicy="Always"))
+    world = World(a=[node("n", cpu=4), left])
+    world.place(deployment(cpu=4), DYNAMIC)
+    assert not world.decide(deployment("other", cpu=4), DYNAMIC).scheduled
+
+
+@pytest.mark.parametrize("strategy", [{}, DYNAMIC])
+def test_larger_pods_are_held_to_the_quota_though_no_replica_moves(strategy):
+    world = World(a=500)
+    world.fleet.set_quota(obj(kinds.FEDERATED_RESOURCE_QUOTA, "q", "default", spec={"overall": {"cpu": "8"}}))
+    world.place(deployment(replicas=4, cpu=1), strategy)
+    assert world.decide(deployment(replicas=4, cpu=2), strategy).scheduled
+    assert world.decide(deployment(replicas=4, cpu=3), strategy).reason == "QuotaExceeded"

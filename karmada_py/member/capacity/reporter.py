@@ -1,5 +1,6 @@
 """Follows a member's nodes and pods, and publishes its capacity report when that has changed."""
 
+import asyncio
 import contextlib
 import time
 from collections import Counter
@@ -57,7 +58,9 @@ class CapacityReporter:
         await run_together(*(informer.run() for informer in self._informers), self._control())
 
     async def _control(self) -> None:
-        await wait_synced(*self._informers)
+        await wait_synced(*(each for each in self._informers if not each.kind.group))
+        with contextlib.suppress(TimeoutError):  # A report with no zones is better than one that stands still.
+            await asyncio.wait_for(wait_synced(*self._informers), _TOPOLOGY_SECONDS)
         with contextlib.ExitStack() as stack:
             stack.callback(self._link.follow(self._link.works, self._work_changed))
             stack.callback(self._link.follow(self._link.reports, self._changed))
