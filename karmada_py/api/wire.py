@@ -78,9 +78,8 @@ MANAGED_LABELS = "resourcetemplate.karmada.io/managed-labels"
 MANAGED_ANNOTATIONS = "resourcetemplate.karmada.io/managed-annotations"
 APPLY_AFTER = "karmada-py.io/apply-after"  # On a Work: comma-joined names of the Works to apply first.
 INTERPRETER_SCRIPTS = "karmada-py.io/interpreter-scripts"  # On a Work: the Lua that its member needs, as JSON.
-KEEP_WORKLOADS = "karmada-py.io/keep-workloads"  # On a Cluster: release objects instead of deleting them.
+KEEP_WORKLOADS = "karmada-py.io/keep-workloads"  # On a deleted Cluster: release objects, do not delete them.
 STUCK_IN = "karmada-py.io/stuck-in"  # On a binding: where its replicas could not start, as JSON.
-ADOPTED = "karmada-py.io/adopted"  # On a binding: its Works may date from an earlier template of the same name.
 TEMPLATE_DIGEST = "karmada-py.io/template-digest"  # On a binding: the content that it was built from.
 AWAITS_CHANGE = "karmada-py.io/awaits-change"  # On a template: its digest when a Lazy policy claimed it.
 JOB_COMPLETIONS = "karmada-py.io/job-completions"  # On a binding: each cluster's completions, as JSON.
@@ -93,6 +92,7 @@ CLUSTER_FINALIZER = "karmada.io/cluster-controller"
 NOT_READY_TAINT = "cluster.karmada.io/not-ready"
 UNREACHABLE_TAINT = "cluster.karmada.io/unreachable"
 CORDON_TAINT = "cluster.karmada.io/unschedulable"
+DUPLICATE_TAINT = "karmada-py.io/registered-twice"  # Its value names the older Cluster with the same id.
 LEAVING_TAINT = "karmada-py.io/leaving"  # Set by unjoin. No toleration counts.
 
 # Condition types

@@ -40,6 +40,7 @@ class HubState:
             *self.bindings.informers,
         ]
 
+        self.clusters_by_id = self.clusters.index(lambda cluster: filter(None, [cluster["spec"].get("id")]))
         self.works_by = self.works.index(_work_topics)
         self.bindings_by = self.bindings.index(_binding_topics)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from karmada_py.api.kinds import NAMESPACE, Kind, group_of, group_version_path
-from karmada_py.api.objects import Json
+from karmada_py.api.objects import Json, Key
 from karmada_py.errors import InputError, UnreachableError
 from karmada_py.kube.client import Client
 from karmada_py.kube.errors import NotFoundError
@@ -76,6 +76,24 @@ async def resolve_any_version(client: Client, api_version: str, kind: str) -> Ki
     if group in map(group_of, served.unanswered):
         raise UnreachableError(f"the server of the API group {group} does not answer")
     return None
+
+
+async def read_any_version(client: Client, kind: Kind, key: Key) -> tuple[Kind, Json] | None:
+    """The object, and where it is served now. None is certain: a 404 that may be the API version's is raised."""
+    try:
+        return await _read(client, kind, key)
+    except NotFoundError:
+        served = await resolve_any_version(client, kind.api_version, kind.kind)
+        return await _read(client, served, key) if served else None
+
+
+async def _read(client: Client, kind: Kind, key: Key) -> tuple[Kind, Json] | None:
+    try:
+        return kind, await client.request("GET", kind.path(*key))
+    except NotFoundError as error:
+        if error.details.get("name") != key.name:
+            await client.request("GET", kind.path(key.namespace), query={"limit": "1"})  # 404 if the version has gone.
+        return None
 
 
 async def has_status_subresource(client: Client, kind: Kind) -> bool:

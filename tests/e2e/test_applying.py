@@ -5,7 +5,7 @@ import base64
 from karmada_py.api import kinds
 from karmada_py.api.conditions import is_true
 from karmada_py.api.names import work_name
-from tests.support.builders import EVEN, deployment, job, obj, only, pod, policy, selector
+from tests.support.builders import EVEN, deployment, job, obj, only, override, pod, policy, selector
 from tests.support.fleets import path_of
 from tests.support.waiting import consistently, eventually
 
@@ -181,7 +181,14 @@ def test_orphaned_copies_stay_until_a_namesake_takes_them_over(fleet, hub, membe
     uid = eventually(lambda: fleet.applied(web) and member.read(web))["metadata"]["uid"]
     fleet.kubectl("delete", "deployment", "web", "--cascade=orphan", namespace=ns)
     consistently(lambda: member.read(web), seconds=1)
+    broken = hub.add(override(web, {"plaintext": [{"path": "/no/such", "operator": "remove"}]}))
     hub.add(deployment(namespace=ns, replicas=2))
+    eventually(lambda: "/no/such" in fleet.condition(web, "FullyApplied")["message"])
+    hub.remove(adopted := fleet.binding(web))
+    eventually(
+        lambda: fleet.binding(web)["metadata"]["uid"] != adopted["metadata"]["uid"] and fleet.binding(web)["status"]
+    )
+    hub.remove(broken)
     eventually(lambda: fleet.replicas(web) == {"member1": 2})
     assert member.read(web)["metadata"]["uid"] == uid
     hub.remove(web)

@@ -107,6 +107,14 @@ def test_a_federated_quota_holds_a_workload_back_and_reports_its_use(fleet, hub,
     eventually(lambda: fleet.condition(second, "Scheduled")["reason"] == "QuotaExceeded")
     hub.remove(first)
     eventually(lambda: fleet.running(ns, "second") == {"member1": 1, "member2": 1})
+    generation = member.read(second)["metadata"]["generation"]
+    hub.edit(second, spec={"template": deployment("second", cpu=2)["spec"]["template"]})
+    eventually(lambda: fleet.condition(second, "Scheduled")["reason"] == "QuotaExceeded")
+    consistently(lambda: member.read(second)["metadata"]["generation"] == generation, seconds=1)
+    hub.edit(quota, spec={"overall": {"cpu": "4"}})
+    eventually(
+        lambda: member.read(second)["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]["cpu"] == "2"
+    )
     hub.remove(quota, second)
     eventually(lambda: not member.all(kinds.RESOURCE_QUOTA, ns))
 

@@ -49,17 +49,37 @@ def test_a_kind_installed_later_is_divided_by_its_scale_subresource(fleet, hub, 
     assert "Static weights ignore" in fleet.condition(pool, "FieldsIgnored")["message"]
 
 
-@pytest.mark.parametrize("binding_deleted", [False, True])
-def test_a_workload_follows_its_kind_to_a_new_api_version(fleet, hub, member, ns, binding_deleted):
+def propagated_in_two_versions(fleet, ns):
+    """Returns an object in each version, the policy that selects the first, and a way to stop serving that."""
     old, new = (obj((f"{ns}.example.com/{version}", "Mill"), "m", ns, spec={"n": 1}) for version in ("v1", "v2"))
     crd = definition(f"{ns}.example.com", "Mill")
     [first] = crd["spec"]["versions"]
     crd["spec"]["versions"].append(second := first | {"name": "v2", "storage": False})
     install(fleet, crd, old)
-    rule = hub.add(policy(old, HERE))
-    uid = eventually(lambda: fleet.applied(old) and member.read(old))["metadata"]["uid"]
-    hub.edit(crd, spec={"versions": [first | {"served": False}, second]})
-    eventually(lambda: not hub.read(old))
+    rule = fleet.hub.add(policy(old, HERE))
+    eventually(lambda: fleet.applied(old))
+
+    def retire(cluster):
+        cluster.edit(crd, spec={"versions": [first | {"served": False}, second]})
+        eventually(lambda: not cluster.read(old))
+
+    return old, new, rule, retire
+
+
+def test_copies_are_removed_though_their_api_version_is_no_longer_served(fleet, hub, member, ns):
+    _, new, _, retire = propagated_in_two_versions(fleet, ns)
+    retire(member)
+    retire(hub)
+    assert member.read(new)
+    hub.remove(new)
+    eventually(lambda: not fleet.copies(new) and not fleet.binding(new))
+
+
+@pytest.mark.parametrize("binding_deleted", [False, True])
+def test_a_workload_follows_its_kind_to_a_new_api_version(fleet, hub, member, ns, binding_deleted):
+    old, new, rule, retire = propagated_in_two_versions(fleet, ns)
+    uid = member.read(old)["metadata"]["uid"]
+    retire(hub)
     if binding_deleted:
         hub.remove(fleet.binding(old))
         eventually(lambda: not fleet.binding(old))

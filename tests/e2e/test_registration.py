@@ -45,12 +45,29 @@ def test_a_taken_name_is_refused_and_its_record_untouched(fleet, hub, plane):
     assert hub.get(kinds.CLUSTER.path(name="member1"))["spec"] == before
 
 
+def test_a_second_name_for_a_member_is_tainted(hub):
+    spec = {"syncMode": "Pull", "id": hub.get(kinds.CLUSTER.path(name="member1"))["spec"]["id"]}
+    twin = hub.add(obj(kinds.CLUSTER, "twin", spec=spec))
+    try:
+        [taint] = eventually(lambda: hub.read(twin)["spec"]["taints"])
+        assert (taint["key"], taint["value"]) == ("karmada-py.io/registered-twice", "member1")
+    finally:
+        hub.remove(twin)
+        eventually(lambda: not hub.read(twin))
+
+
 def test_unjoin_refuses_to_lose_a_last_copy_then_moves_it_and_removes_only_what_join_made(fleet, hub, plane, ns):
     theirs = objects_in(plane).add(obj(kinds.NAMESPACE, "karmada-cluster"))
     join(fleet, plane, "extra")
     extra, settings = join(fleet, plane, "extra"), obj(kinds.CONFIG_MAP, "settings", ns)
     hub.add(rule := policy(settings, only("extra")), settings)
     eventually(lambda: fleet.applied(settings))
+    interrupted = {"metadata": {"annotations": {"karmada-py.io/keep-workloads": "true"}}}
+    hub.patch(kinds.CLUSTER.path(name="extra"), interrupted)
+    hub.add(passing := obj(kinds.CONFIG_MAP, "passing", ns), policy(passing, only("extra")))
+    eventually(lambda: extra.read(passing))
+    hub.remove(passing)
+    eventually(lambda: not extra.read(passing))
     refusal = fleet.cli("unjoin", "extra", check=False)
     assert (refusal.returncode, f"ConfigMap {ns}/settings" in refusal.stderr, fleet.ready("extra")) == (1, True, True)
     ordered = [{"affinityName": name, "clusterNames": [name]} for name in ("extra", "member1")]
@@ -78,6 +95,10 @@ def test_a_kind_that_cannot_be_listed_and_a_missing_secret_stop_nothing_else(fle
     web, settings = deployment(namespace=ns), obj(kinds.CONFIG_MAP, "settings", ns)
     hub.add(policy(web, only("limited"), resourceSelectors=[selector(web), selector(settings)]), web, settings)
     eventually(lambda: fleet.applied(settings) and "forbidden" in fleet.condition(web, "FullyApplied")["message"])
+    # The change restarts the member's unit, which now may not ask about NUMA zones either.
+    hub.patch(kinds.CLUSTER.path(name="limited"), {"spec": {"proxyHeader": {"a": "b"}}})
+    hub.delete(report := kinds.CAPACITY_REPORT.path("karmada-es-limited", "limited"))
+    eventually(lambda: hub.get(report))
     secret = hub.get(kinds.SECRET.path("karmada-cluster", "limited"))
     hub.edit(secret, data=None)
     consistently(lambda: fleet.ready("limited"))

@@ -3,7 +3,7 @@
 import pytest
 
 from karmada_py.api.objects import format_time
-from karmada_py.hub.propagation import eviction
+from karmada_py.hub.propagation import eviction, stuck
 from karmada_py.hub.propagation.copies import Copy
 from karmada_py.hub.propagation.placer import Placer
 from karmada_py.hub.settings import HubSettings
@@ -134,10 +134,37 @@ def test_failover_pauses_when_most_clusters_look_dead():
     assert (hub.step(), hub.conditions) == ([{"a": 2}], [("EvictionBlocked", "FailoverPaused")])
 
 
-def test_a_multi_role_job_fails_over():
+def test_the_pause_outlasts_the_first_clusters_to_recover():
+    hub = started(DYNAMIC, failover={"cluster": {}})
+    for name in "acd":
+        hub.fleet.set_cluster(cluster(name, ready=False, taints=[NOT_READY]))
+    hub.step()
+    hub.fleet.set_cluster(cluster("c"))
+    assert [hub.step(NOW + seconds) for seconds in (600, 629, 630)] == [[{"a": 2}], [{"a": 2}], [{"b": 1, "c": 1}]]
+
+
+def test_a_cluster_that_is_ready_again_is_not_left_for_the_taint_that_it_still_carries():
+    hub = started(DYNAMIC, failover={"cluster": {"purgeMode": "Directly"}})
+    hub.fleet.set_cluster(cluster("a", taints=[NOT_READY]))
+    assert (hub.step(), hub.tasks) == ([{"a": 2}], [])
+
+
+def training():
     hub = Hub(a=9)
     roles = {"Master": {"template": template(cpu=1)}, "Worker": {"replicas": 2, "template": template(cpu=1)}}
     hub.place(obj(("kubeflow.org/v1", "PyTorchJob"), "t", "default", spec={"pytorchReplicaSpecs": roles}), DYNAMIC)
+    return hub
+
+
+def test_a_multi_role_job_stays_where_it_runs_though_it_was_once_stuck_there():
+    hub = training()
+    hub.keep(stuck.remembering(*hub.bindings.values(), {"a": 0}))
+    hub.fleet.set_cluster(cluster("b"))
+    assert hub.step() == [{"a": 0}]
+
+
+def test_a_multi_role_job_fails_over():
+    hub = training()
     hub.fleet.set_cluster(cluster("a", taints=[EVICT]))
     hub.fleet.set_cluster(cluster("b"))
     assert hub.step() == [{"b": 0}]

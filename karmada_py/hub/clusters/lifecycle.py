@@ -42,12 +42,16 @@ class ClusterLifecycle:
     async def _control(self) -> None:
         await wait_synced(self._policies, self._heartbeats)
         with contextlib.ExitStack() as stack:
-            stack.callback(self._state.clusters.subscribe(lambda key, *_: self._controller.add(key.name)))
+            stack.callback(self._state.clusters.subscribe(self._on_cluster))
             stack.callback(self._state.namespaces.subscribe(self._on_namespace))
             stack.callback(self._state.works.subscribe(self._on_work))
             self._heartbeats.subscribe(lambda key, *_: self._controller.add(key.name))
             self._policies.subscribe(self._on_policy)
             await self._controller.run()
+
+    def _on_cluster(self, key: Key, old: Json | None, new: Json | None) -> None:
+        for each in (key, *self._state.clusters_by_id[dig(new or old, "spec", "id")]):
+            self._controller.add(each.name)
 
     def _on_namespace(self, key: Key, _old: Json | None, _new: Json | None) -> None:
         if name := cluster_of_namespace(key.name):
@@ -110,7 +114,8 @@ class ClusterLifecycle:
         finalizers = cluster["metadata"].get("finalizers", [])
         if wire.CLUSTER_FINALIZER not in finalizers and not is_deleting(cluster):
             patch["metadata"] = {"finalizers": [*finalizers, wire.CLUSTER_FINALIZER]}
-        before, after = taints_of(cluster), wanted_taints(cluster, self._policies.values(), time.time())
+        before = taints_of(cluster)
+        after = wanted_taints(cluster, self._policies.values(), time.time(), duplicate_of=self._older_name(cluster))
         if after != before:
             patch["spec"] = {"taints": after or None}
         if not patch:
@@ -125,6 +130,12 @@ class ClusterLifecycle:
         if changes:
             self._events.normal(cluster, "TaintClusterSucceed", " ".join(changes))
         return cluster
+
+    def _older_name(self, cluster: Json) -> str:
+        """`join` refuses a member that is registered already, but a Pull member's id is known only once it runs."""
+        others = (self._state.clusters.get(key) for key in self._state.clusters_by_id[cluster["spec"].get("id")])
+        _, name = min((each["metadata"]["creationTimestamp"], key_of(each).name) for each in (cluster, *others) if each)
+        return "" if name == cluster["metadata"]["name"] else name
 
     async def _patch(self, cluster: Json, patch: Json, *, subresource: str = "") -> Json:
         """Lists are replaced whole, so the write is conditional: a concurrent edit makes us start again from it."""

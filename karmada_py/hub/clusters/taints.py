@@ -9,6 +9,7 @@ from karmada_py.api.selectors import ClusterIdentity, compile_cluster_affinity
 
 _NOT_READY = {"key": wire.NOT_READY_TAINT, "effect": "NoSchedule"}
 _UNREACHABLE = {"key": wire.UNREACHABLE_TAINT, "effect": "NoSchedule"}
+_DUPLICATE = {"key": wire.DUPLICATE_TAINT, "effect": "NoSchedule"}
 _TAINT_BY_READINESS = {"False": _NOT_READY, "Unknown": _UNREACHABLE}
 
 
@@ -32,10 +33,10 @@ def edited(taints: Sequence[Json], *, add: Iterable[Json] = (), remove: Iterable
     return [taint if taint.get("timeAdded") else {**taint, "timeAdded": format_time(now)} for taint in result.values()]
 
 
-def wanted_taints(cluster: Json, policies: Iterable[Json], now: float) -> list[Json]:
-    """The cluster's taints brought up to date. Those that neither readiness nor a policy speaks of are kept."""
-    add: list[Json] = []
-    remove: list[Json] = []
+def wanted_taints(cluster: Json, policies: Iterable[Json], now: float, *, duplicate_of: str = "") -> list[Json]:
+    """The cluster's taints brought up to date. Those that neither we nor a policy speak of are kept."""
+    add: list[Json] = [_DUPLICATE | {"value": duplicate_of}] if duplicate_of else []
+    remove: list[Json] = [_DUPLICATE]
     if ready := find_condition(cluster, wire.READY):
         remove += _TAINT_BY_READINESS.values()
         if taint := _TAINT_BY_READINESS.get(ready.get("status", "")):

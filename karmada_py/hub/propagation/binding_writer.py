@@ -10,11 +10,13 @@ from karmada_py.hub.propagation.placer import Placed
 from karmada_py.hub.propagation.reporter import Reporter
 from karmada_py.hub.propagation.templates import Templates
 from karmada_py.kube import ApiError, ConflictError, ForbiddenError, InvalidError, NotFoundError
+from karmada_py.placement.bindings import binding_key
 from karmada_py.placement.claims import claim_patch
 
 
 class BindingWriter:
     def __init__(self, context: HubContext, templates: Templates, reporter: Reporter) -> None:
+        self.unclaimed: set[Key] = set()  # The bindings whose templates have refused the latest change of claim.
         self._client = context.client
         self._state = context.state
         self._templates = templates
@@ -65,6 +67,8 @@ class BindingWriter:
 
     async def claim(self, template: Json, draft: Draft) -> Json:
         """Returns the template, with the draft's marks."""
+        if self.unclaimed:
+            self.unclaimed.discard(binding_key(template))
         if (patch := claim_patch(template, draft.template)) is None:
             return template
         result = "error"
@@ -73,6 +77,9 @@ class BindingWriter:
         except NotFoundError as error:
             raise ConflictError(error.code, error.reason, "the template has just been deleted") from None
         except (InvalidError, ForbiddenError):
+            if draft.binding is None:
+                raise
+            self.unclaimed.add(binding_key(template))
             return draft.template  # It is full, or an admission policy guards it. Its binding remembers the claim.
         finally:
             metrics.POLICY_APPLY_ATTEMPTS.labels(result).inc()

@@ -1,12 +1,31 @@
 """Slows evictions down, and stops them when the outage is more likely the hub's than its members'."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
+
+from karmada_py.placement.clusters import ClusterView
 
 
-def most_look_dead(ready: Collection[bool], fraction: float) -> bool:
-    """One dead cluster is never enough, however small the fleet."""
-    dead = sum(not answer for answer in ready)
-    return dead > 1 and dead > fraction * len(ready)
+class FailoverPause:
+    """Holds while most clusters look dead, and `linger_seconds` more, since they do not all come back at once."""
+
+    def __init__(self, clusters: Mapping[str, ClusterView], *, fraction: float, linger_seconds: float) -> None:
+        self.suspects: set[str] = set()  # Those that looked dead during the pause. Empty when there is none.
+        self._clusters = clusters
+        self._fraction = fraction
+        self._linger_seconds = linger_seconds
+        self._ends_at: float | None = None
+
+    def update(self, now: float) -> bool:
+        """Takes in the clusters as they are now, and says whether the pause holds."""
+        dead = [name for name, each in self._clusters.items() if not each.ready]
+        if len(dead) > max(1, self._fraction * len(self._clusters)):  # One is never enough, however small the fleet.
+            self.suspects.update(dead)
+            self._ends_at = None
+        elif self._ends_at is None:
+            self._ends_at = now + self._linger_seconds
+        elif now >= self._ends_at:
+            self.suspects.clear()
+        return bool(self.suspects)
 
 
 class EvictionPace:

@@ -147,8 +147,8 @@ def _is_of_namesake(binding: Json, template: Json) -> bool:
 
 
 def _adopted(orphan: Json, template: Json) -> Json:
-    binding = with_annotation(bare_binding(template, orphan), wire.ADOPTED, "true")
-    return with_annotation(binding, wire.TEMPLATE_DIGEST, None)  # The rest of its spec is still the old template's.
+    # With no digest, since the rest of its spec is still the old template's.
+    return with_annotation(bare_binding(template, orphan), wire.TEMPLATE_DIGEST, None)
 
 
 def is_copy_of(template: Json, work: Json) -> bool:

@@ -55,7 +55,9 @@ def cluster_eviction(binding: Json, cluster: ClusterView) -> Eviction | None:
         # No purge mode applies: taking a cluster out of the fleet is no reason to lose a workload.
         return Eviction(name, 0, TAINT_MANAGER, "ClusterLeaving", "the cluster is leaving the fleet", {})
     tolerations = dig(binding, "spec", "placement", "clusterTolerations", default=[])
-    deadlines = [(_deadline(taint, tolerations), taint) for taint in _evicting(taints, fail_over=rules is not None)]
+    # A cluster that is ready again keeps its readiness taint until another role has written.
+    evicting = _evicting(taints, fail_over=rules is not None and not cluster.ready)
+    deadlines = [(_deadline(taint, tolerations), taint) for taint in evicting]
     due, taint = min(deadlines, key=lambda pair: pair[0], default=(math.inf, {}))
     if due == math.inf:
         return None

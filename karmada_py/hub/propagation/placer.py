@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from karmada_py.api import wire
 from karmada_py.api.conditions import condition
 from karmada_py.api.objects import Json, Key, dig, key_of
+from karmada_py.errors import InputError
 from karmada_py.hub.propagation import eviction, metrics, stuck
-from karmada_py.hub.propagation.brake import EvictionPace, most_look_dead
+from karmada_py.hub.propagation.brake import EvictionPace, FailoverPause
 from karmada_py.hub.propagation.copies import Copy
 from karmada_py.hub.propagation.eviction import Eviction, with_tasks
 from karmada_py.hub.propagation.preservation import preserved_state
@@ -20,7 +21,8 @@ from karmada_py.hub.settings import HubSettings
 from karmada_py.placement.bindings import has_ended, shares_of, tasks_of
 from karmada_py.placement.decision import Decision, apply_decision, failed_decision
 from karmada_py.placement.fleet import Fleet
-from karmada_py.placement.scheduler import Scheduler
+from karmada_py.placement.request import Request
+from karmada_py.placement.scheduler import Scheduler, over_quota
 
 _PAUSED_RECHECK_SECONDS = 2.0
 
@@ -40,17 +42,22 @@ class Placed:
 
 class Placer:
     def __init__(self, scheduler: Scheduler, fleet: Fleet, settings: HubSettings) -> None:
+        self.pause = FailoverPause(
+            fleet.clusters,
+            fraction=settings.unhealthy_fleet_fraction,
+            linger_seconds=settings.member.failure_threshold_seconds,
+        )
         self._scheduler = scheduler
         self._fleet = fleet
         self._settings = settings
         self._pace = EvictionPace(settings.evictions_per_second)
         self._unhealthy_since: dict[Key, dict[str, float]] = {}
 
-    @property
-    def paused(self) -> bool:
-        return most_look_dead(
-            [each.ready for each in self._fleet.clusters.values()], self._settings.unhealthy_fleet_fraction
-        )
+    def over_quota(self, binding: Json) -> Decision | None:
+        try:
+            return over_quota(Request.of(binding), self._fleet)
+        except InputError:
+            return None  # Placing it has reported that.
 
     def forget(self, key: Key) -> None:
         self._unhealthy_since.pop(key, None)
@@ -158,12 +165,8 @@ class Placer:
         ]
         placed.due = min([placed.due, *(cause.due for cause in causes if cause.due > now)])
         due = {cause.cluster: cause for cause in causes if cause.due <= now}
-        silent = [
-            name
-            for name, cause in due.items()
-            if cause.reason == "TaintUntolerated" and not self._fleet.clusters[name].ready
-        ]
-        if silent and self.paused:
+        tainted = [name for name, cause in due.items() if cause.reason == "TaintUntolerated"]
+        if tainted and self.pause.update(now) and not self.pause.suspects.isdisjoint(tainted):
             message = "Most clusters look dead at once, so the fault is more likely the hub's. Failover is paused."
             placed.conditions.append(condition(wire.EVICTION_BLOCKED, True, "FailoverPaused", message))
             placed.due = min(placed.due, now + _PAUSED_RECHECK_SECONDS)

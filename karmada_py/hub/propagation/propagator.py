@@ -12,7 +12,7 @@ from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import eviction, metrics, removal
 from karmada_py.hub.propagation.binding_writer import BindingWriter
 from karmada_py.hub.propagation.copies import Copy, read_copies
-from karmada_py.hub.propagation.detection import Detector, Draft, frozen_draft, may_serve
+from karmada_py.hub.propagation.detection import Detector, Draft, frozen_draft, is_orphan, may_serve
 from karmada_py.hub.propagation.patience import Patience
 from karmada_py.hub.propagation.placer import Placed, Placer
 from karmada_py.hub.propagation.reporter import Reporter
@@ -74,6 +74,12 @@ class Propagator:
         if template is None or is_deleting(template) or (stored and not may_serve(stored, template)):
             self._forget(key)
             return await removal.remove(self._context, self._templates, key, ref, stored, works) if ref else None
+        if stored and is_orphan(stored):
+            # Owned again by a template that only the cache still has, it would be deleted with all its copies.
+            if not await self._templates.is_live(template):
+                return None
+            await self._works.hand_over(template, works)
+            works = self._works.of_binding(key)
 
         # 1. Detect and place. Nothing is awaited until the decision is charged, so no other can take its room.
         now, started = time.time(), time.monotonic()
@@ -83,6 +89,12 @@ class Propagator:
             await self._bindings.claim(template, draft)
             return None
         placed = self._place(key, draft, draft.binding, works, now)
+        if stored and placed.failure and (refusal := self.placer.over_quota(placed.binding)):
+            draft = frozen_draft(
+                draft.template, draft.policy, stored, f"Its larger pods are held back: {refusal.message}"
+            )
+            placed = Placed(draft.binding or {}, refusal)
+        self._wait_if_failed(key, placed, now)
 
         # 2. Write the claim and the binding, and then the Works.
         try:
@@ -100,8 +112,8 @@ class Propagator:
         if not draft.frozen and await self._finish_evictions(binding, placed, copies, now):
             return None
         current = {name: copies[name] for name in targets_of(binding)}
-        await self._reporter.report(draft, template, binding, placed, current, now)
-        retry = now + _RETRY_FAILURES_SECONDS if failures else math.inf
+        problem = await self._reporter.report(draft, template, binding, placed, current, now)
+        retry = now + _RETRY_FAILURES_SECONDS if failures or problem or key in self._bindings.unclaimed else math.inf
         due = min(placed.due, retry, *map(eviction.purge_time, tasks_of(binding)))
         return None if due == math.inf else max(due - time.time(), 0.01)
 
@@ -116,11 +128,13 @@ class Propagator:
             placed = self.placer.place(binding, self._copies(binding, works, {}), now)
         if placed.decision and placed.decision.scheduled and placed.decision.trigger:
             placed.binding = with_completions(placed.binding, draft.template)
+        return placed
+
+    def _wait_if_failed(self, key: Key, placed: Placed, now: float) -> None:
         if failure := placed.failure:
             placed.due = min(placed.due, now + self.waiting.park(placed.binding, failure))
         else:
             self.waiting.forget(key)
-        return placed
 
     def _copies(self, binding: Json, works: Mapping[str, Json], failures: Mapping[str, str]) -> dict[str, Copy]:
         return read_copies(binding, works, self._state.fleet.clusters, failures)
@@ -147,6 +161,8 @@ class Propagator:
         return True
 
     def _wake(self, change: Change) -> None:
+        if change.cluster:
+            self.placer.pause.update(time.time())
         if keys := self.waiting.helped_by(change):
             if not self._woken:
                 asyncio.get_running_loop().call_soon(self._serve_woken)
@@ -172,6 +188,7 @@ class Propagator:
 
     def _forget(self, key: Key) -> None:
         self._bindings.restore(key)
+        self._bindings.unclaimed.discard(key)
         self.waiting.forget(key)
         self.placer.forget(key)
         self._reporter.forget(key)

@@ -24,7 +24,11 @@ async def remove(
     client, kind, marks = context.client, context.state.bindings.kind(key), wire.binding_marks(key.namespace)
     if binding is None and all(map(is_deleting, works.values())):
         return None
-    if binding and not is_deleting(binding) and (is_orphan(binding) or not templates.serves(ref.type)):
+    if (
+        binding
+        and not is_deleting(binding)
+        and (is_orphan(binding) or not await templates.serves_any_version(ref.type))
+    ):
         return None
     template = await templates.fetch(ref)
     if template and "orphan" in dig(template, "metadata", "finalizers", default=()):
@@ -34,7 +38,8 @@ async def remove(
     if not alive:
         # The cache may have yet to hear that the binding was orphaned.
         if binding and (latest := await client.get(kind, key.name, key.namespace)) and is_orphan(latest):
-            return None
+            context.state.bindings.observe(latest)
+            return _RECHECK_SECONDS
         # Works that are a live namesake's belong to its own binding, which is yet to be made.
         await client.delete_each(
             kinds.WORK,

@@ -54,15 +54,15 @@ class Reporter:
 
     async def report(
         self, draft: Draft, template: Json, binding: Json, placed: Placed, copies: Mapping[str, Copy], now: float
-    ) -> None:
-        """Follows `remember`."""
+    ) -> str:
+        """Follows `remember`. Returns the problem that it reported, if the members' statuses met one."""
         key = key_of(binding)
         unwritten = self._unwritten[key]
         scheduled = {**binding, "status": unwritten.scheduling}
         if awaited := [name for name, copy in copies.items() if copy.awaited]:
             urgent = bool(placed.failure) or cannot_wait(binding, scheduled, copies)
             if self._patience.holds_back(key, awaited, now, urgent=urgent):
-                return
+                return ""
         elif (since := self._patience.end(key)) is not None:
             metrics.PROPAGATION_SECONDS.observe(now - since)
 
@@ -81,6 +81,7 @@ class Reporter:
             failed = bool(problem) or any(copy.failed for copy in copies.values())
             self._announce(template, binding, {"status": status}, decided=unwritten.decided, failed=failed)
         del self._unwritten[key]
+        return problem
 
     async def _write_status(self, binding: Json, status: Json) -> bool:
         if status == binding.get("status", {}):
@@ -90,7 +91,7 @@ class Reporter:
         return True
 
     async def _write_template_status(self, template: Json, copies: Mapping[str, Copy]) -> str:
-        """Returns what went wrong, if trying again would not help."""
+        """Returns what went wrong, if trying again at once would not help."""
         try:
             status = summary.template_status(template, self._sources.interpreters.get(template), copies)
         except KarmadaError as error:

@@ -1,6 +1,7 @@
 """Starts the `propagation` role's controllers, once every cache that could justify a deletion is complete."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -41,7 +42,7 @@ def _gauges(state: HubState, propagator: Propagator) -> Iterator[None]:
         (metrics.PENDING.labels("active"), propagator.controller.__len__),
         (metrics.PENDING.labels("backoff"), lambda: propagator.waiting.counts()["backoff"]),
         (metrics.PENDING.labels("unschedulable"), lambda: propagator.waiting.counts()["unschedulable"]),
-        (metrics.EVICTIONS_PAUSED, lambda: propagator.placer.paused),
+        (metrics.EVICTIONS_PAUSED, lambda: propagator.placer.pause.update(time.time())),
         *(
             (metrics.TROUBLED_BINDINGS.labels(each), partial(state.bindings_by.count, ("trouble", each)))
             for each in TROUBLES

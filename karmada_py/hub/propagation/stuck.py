@@ -44,7 +44,9 @@ def find_stuck(progress: Mapping[str, Progress], threshold_seconds: float, now: 
 def remembered_limits(binding: Json) -> dict[str, int]:
     """Clusters where replicas were stuck may keep what they hold now, and get no more."""
     shares = shares_of(binding)
-    return {cluster: shares.get(cluster, 0) for cluster in _remembered(binding)}
+    limits = {cluster: shares.get(cluster, 0) for cluster in _remembered(binding)}
+    # A multi-role job's share reads as 0, and that limit would drive it out of the cluster where it now runs.
+    return {name: most for name, most in limits.items() if not (name in shares and binding["spec"].get("indivisible"))}
 
 
 def remembering(binding: Json, clusters: Mapping[str, int]) -> Json:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from karmada_py.api import kinds, names, wire
 from karmada_py.api.kinds import Kind, group_of
-from karmada_py.api.objects import MAX_DEPTH, Json, Key, is_too_deep, key_of, labels_of
-from karmada_py.kube import Client, NotFoundError, resolve_kind
-from karmada_py.kube.discovery import has_status_subresource, resolve_any_version
+from karmada_py.api.objects import MAX_DEPTH, Json, Key, is_deleting, is_too_deep, key_of, labels_of
+from karmada_py.kube import Client, resolve_kind
+from karmada_py.kube.discovery import has_status_subresource, read_any_version, resolve_any_version
 from karmada_py.placement.claims import claim_of
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import Handler, Index, ObjectInformer, without_managed_fields
@@ -123,14 +123,18 @@ class Templates:
 
     async def fetch(self, ref: TemplateRef) -> Json | None:
         """Reads past the cache, for a decision to delete."""
-        if watch := self._watches.get(ref.type):
-            try:
-                return await self._client.request("GET", watch.informer.kind.path(*ref.key))
-            except NotFoundError as error:
-                if error.details.get("name") == ref.key.name:  # Otherwise it is the API version that has gone.
-                    return None
-        kind = await resolve_any_version(self._client, *ref.type)
-        return await self._client.get(kind, ref.key.name, ref.key.namespace) if kind else None
+        watch = self._watches.get(ref.type)
+        kind = watch.informer.kind if watch else await resolve_any_version(self._client, *ref.type)
+        found = await read_any_version(self._client, kind, ref.key) if kind else None
+        return found[1] if found else None
+
+    async def is_live(self, template: Json) -> bool:
+        """Whether the server still holds this very object, and is not deleting it."""
+        found = await self.fetch(TemplateRef.of(template))
+        return found is not None and not is_deleting(found) and found["metadata"]["uid"] == template["metadata"]["uid"]
+
+    async def serves_any_version(self, type_: TemplateType) -> bool:
+        return self.serves(type_) or await resolve_any_version(self._client, *type_) is not None
 
     async def amend(self, template: Json, patch: Json) -> Json:
         informer = self._watches[TemplateRef.of(template).type].informer

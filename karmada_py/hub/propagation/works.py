@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from karmada_py.api import kinds, names, wire
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of
-from karmada_py.api.works import binding_of, is_standing
+from karmada_py.api.works import binding_of, is_standing, manifest_of
 from karmada_py.errors import RefusedError, explain_failure
 from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation import metrics
@@ -17,6 +17,8 @@ from karmada_py.hub.propagation.templates import TemplateRef
 from karmada_py.kube import ForbiddenError, InvalidError
 from karmada_py.placement.bindings import dependencies_of, targets_of, tasks_of
 from karmada_py.workloads.render import Destination, dispatch_flags, updated_work, work_key
+
+_SLOW_RENDER_SECONDS = 0.1
 
 
 class WorkWriter:
@@ -33,6 +35,13 @@ class WorkWriter:
         )
         return {cluster: work for cluster, work in found if cluster and work}
 
+    async def hand_over(self, template: Json, works: Mapping[str, Json]) -> None:
+        """Makes the Works that an earlier template of this name left behind this one's, and changes nothing else."""
+        for work in works.values():
+            if not is_deleting(work) and not is_copy_of(template, work):
+                annotations_of(manifest_of(work) or {})[wire.TEMPLATE_UID] = template["metadata"]["uid"]
+                await self._write(work)
+
     async def sync(self, draft: Draft, template: Json, binding: Json, works: Mapping[str, Json]) -> dict[str, str]:
         """Returns why each cluster that is not up to date is not."""
         targets, tasks = targets_of(binding), {task["fromCluster"]: task for task in tasks_of(binding)}
@@ -42,8 +51,7 @@ class WorkWriter:
         # With no target at all, a policy's binding has lost its placement, which is no reason to delete anything.
         may_prune = bool(targets) or "placement" not in binding["spec"]
         strays = [name for name in works if may_prune and name not in targets and name not in tasks]
-        adopted = wire.ADOPTED in annotations_of(binding)
-        outdated = [name for name, work in works.items() if not (adopted or is_copy_of(template, work))]
+        outdated = [name for name, work in works.items() if not is_copy_of(template, work)]
         await self._client.delete_each(kinds.WORK, [works[name] for name in {*purged, *strays, *outdated}])
         clusters = self._state.fleet.clusters
         if stopping := [name for name in purged if name in clusters and clusters[name].ready]:
@@ -51,11 +59,14 @@ class WorkWriter:
 
         started, writes, failures = time.monotonic(), {}, {}
         for name, replicas in targets.items():
+            began = time.monotonic()
             try:
                 if name not in outdated and (work := self._wanted(template, binding, name, replicas)):
                     writes[name] = work
             except Exception as error:
                 failures[name] = explain_failure(error)
+            if (spent := time.monotonic() - began) > _SLOW_RENDER_SECONDS:
+                await asyncio.sleep(spent)  # A slow script or override leaves half the time to the Lease and the rest.
         for name in tasks.keys() & works.keys() - targets.keys() - set(purged):
             # A copy on its way out is not updated, but whether it is preserved must be right when it goes.
             spec = {"workload": works[name]["spec"].get("workload"), **dispatch_flags(binding, name)}

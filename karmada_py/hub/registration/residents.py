@@ -8,6 +8,7 @@ from karmada_py.api.conditions import is_true
 from karmada_py.api.objects import Json, Key, dig, is_deleting
 from karmada_py.api.works import binding_of, describe_work, is_standing
 from karmada_py.hub.clusters.taints import taints_of
+from karmada_py.hub.propagation.copies import Copy
 from karmada_py.placement.bindings import has_ended, shares_of, tasks_of
 
 
@@ -58,9 +59,9 @@ def _has_finished(binding: Json, cluster: str) -> bool:
 
 
 def _has_copy(binding: Json, leaving: str, havens: set[str]) -> bool:
-    """Whether a cluster that is staying has a copy as good as the leaving one: healthy, unless that is not."""
+    """Whether a cluster that is staying has a copy as good as the leaving one: healthy, unless that one is idle."""
     reports, targets = _reports(binding), shares_of(binding)
-    any_will_do = dig(reports, leaving, "health") == wire.UNHEALTHY
+    any_will_do = Copy(health=dig(reports, leaving, "health"), status=dig(reports, leaving, "status")).known_idle
     return any(
         dig(reports, cluster, "applied") and (any_will_do or dig(reports, cluster, "health") == wire.HEALTHY)
         for cluster in havens & targets.keys()

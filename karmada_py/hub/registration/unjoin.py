@@ -62,9 +62,13 @@ async def unjoin(
         if is_push and member is None:
             with contextlib.suppress(KarmadaError):  # Read now: the Secret goes with the Cluster.
                 member = await stack.enter_async_context(await connect_member(hub, cluster))
-        if keep_workloads:
-            await hub.patch(kinds.CLUSTER, name, "", {"metadata": {"annotations": {wire.KEEP_WORKLOADS: "true"}}})
-        elif wire.KEEP_WORKLOADS not in annotations_of(cluster):
+        # The wish of an interrupted run binds this one only if that got as far as deleting the Cluster.
+        was_marked = wire.KEEP_WORKLOADS in annotations_of(cluster)
+        keep_workloads |= was_marked and is_deleting(cluster)
+        if keep_workloads != was_marked:
+            mark = {wire.KEEP_WORKLOADS: "true" if keep_workloads else None}
+            await hub.patch(kinds.CLUSTER, name, "", {"metadata": {"annotations": mark}})
+        if not keep_workloads:
             await leaving.move_workloads()
         await hub.delete(kinds.CLUSTER, name, uid=cluster["metadata"]["uid"])
         remains = await leaving.remove_works()

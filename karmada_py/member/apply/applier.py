@@ -2,12 +2,12 @@
 
 import contextlib
 import time
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 
 from prometheus_client import Histogram
 
 from karmada_py.api import kinds, wire
-from karmada_py.api.kinds import Kind
+from karmada_py.api.kinds import Kind, group_of
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, key_of
 from karmada_py.api.works import current_answer, manifest_of, manifest_statuses, manifests_of
 from karmada_py.errors import InputError, KarmadaError, UnreachableError
@@ -15,7 +15,7 @@ from karmada_py.kube import ConflictError, FencedError
 from karmada_py.member.apply import marks, writer
 from karmada_py.member.apply.answers import Answers
 from karmada_py.member.apply.fights import Fight
-from karmada_py.member.apply.objects import ManagedObjects, NotServedError
+from karmada_py.member.apply.objects import ManagedObjects
 from karmada_py.member.apply.reflection import Result, describe_failure, reflected, work_status
 from karmada_py.member.link import Link
 from karmada_py.runtime.controller import Controller
@@ -167,12 +167,11 @@ class Applier:
 
     async def _withdraw_dropped(self, work: Json) -> None:
         wanted = {marks.ref_of(manifest) for manifest in manifests_of(work)}
-        for kind, key in await self._once_applied(work):
-            if marks.Ref(kind.group, kind.kind, *key) not in wanted:
-                preserve = bool(work["spec"].get("preserveResourcesOnDeletion"))
-                await writer.withdraw(self._link.member, kind, key, work, preserve=preserve)
+        preserve = bool(work["spec"].get("preserveResourcesOnDeletion"))
+        for kind, key in await self._once_applied(work, apart_from=wanted):
+            await writer.withdraw(self._link.member, kind, key, work, preserve=preserve)
 
-    async def _once_applied(self, work: Json) -> set[tuple[Kind, Key]]:
+    async def _once_applied(self, work: Json, apart_from: Container[marks.Ref] = ()) -> set[tuple[Kind, Key]]:
         """Everything that the Work names now, that its status says it named, or that the member says is its own."""
         named = [
             (f"{each.get('group', '')}/{each['version']}".lstrip("/"), each)
@@ -181,12 +180,14 @@ class Applier:
         for manifest in manifests_of(work):
             with contextlib.suppress(InputError):
                 named.append((manifest.get("apiVersion", ""), marks.ref_of(manifest)._asdict()))
-        found = set(self._objects.applied_for(work["metadata"]["name"]))
+        cached = self._objects.applied_for(work["metadata"]["name"])
+        found = {(kind, key) for kind, key in cached if marks.Ref(kind.group, kind.kind, *key) not in apart_from}
         for api_version, each in named:
-            with contextlib.suppress(NotServedError):
-                found.add(
-                    (await self._objects.kind(api_version, each["kind"]), Key(each.get("namespace", ""), each["name"]))
-                )
+            key = Key(each.get("namespace", ""), each["name"])
+            if marks.Ref(group_of(api_version), each["kind"], *key) in apart_from:
+                continue
+            if kind := await self._objects.any_version(api_version, each["kind"]):
+                found.add((kind, key))
         return found
 
     async def _finalize(self, work: Json) -> float | None:
@@ -194,9 +195,8 @@ class Applier:
             return None
         # Read past the cache, which may have seen the Work's deletion before the wish to keep its objects.
         cluster = await self._link.hub.get(kinds.CLUSTER, self._link.name)
-        preserve = bool(work["spec"].get("preserveResourcesOnDeletion")) or wire.KEEP_WORKLOADS in annotations_of(
-            cluster or {}
-        )
+        keeps_all = cluster is not None and is_deleting(cluster) and wire.KEEP_WORKLOADS in annotations_of(cluster)
+        preserve = keeps_all or bool(work["spec"].get("preserveResourcesOnDeletion"))
         for kind, key in await self._once_applied(work):
             if kind == kinds.NAMESPACE and self._has_works_in(key.name):
                 return 1.0

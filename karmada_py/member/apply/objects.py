@@ -10,6 +10,7 @@ from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, Key
 from karmada_py.errors import RefusedError
 from karmada_py.kube import Client, resolve_kind
+from karmada_py.kube.discovery import resolve_any_version
 from karmada_py.member.apply.marks import MANAGED_SELECTOR, applying_work, claiming_work
 from karmada_py.runtime.informer import Index, ObjectInformer
 
@@ -44,6 +45,10 @@ class ManagedObjects:
                 raise NotServedError(f"the member does not serve {api_version} {name}")
             self._kinds[api_version, name] = kind
         return self._kinds[api_version, name]
+
+    async def any_version(self, api_version: str, name: str) -> Kind | None:
+        """For removing an object, whose API version the member may have dropped since it was applied."""
+        return self._kinds.get((api_version, name)) or await resolve_any_version(self._member, api_version, name)
 
     async def get(self, kind: Kind, key: Key) -> Json | None:
         """Asks the server if the kind cannot be followed. None from the cache may still hide a stranger's object."""

@@ -6,6 +6,7 @@ from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, Key, clone, is_deleting, key_of
 from karmada_py.errors import RefusedError
 from karmada_py.kube import Client, ConflictError, NotFoundError
+from karmada_py.kube.discovery import read_any_version
 from karmada_py.member.apply import drift, marks
 from karmada_py.member.apply.namespaces import foreign_objects
 from karmada_py.workloads.interpreter import Interpreter
@@ -55,8 +56,10 @@ async def write(member: Client, kind: Kind, desired: Json, observed: Json | None
 
 async def withdraw(member: Client, kind: Kind, key: Key, work: Json, *, preserve: bool) -> None:
     """Deletes the object if it is this Work's; or, to preserve it, only takes our marks off."""
-    observed = await member.get(kind, key.name, key.namespace)
-    if observed is None or is_deleting(observed) or not marks.belongs_to(observed, work):
+    if (found := await read_any_version(member, kind, key)) is None:
+        return
+    kind, observed = found
+    if is_deleting(observed) or not marks.belongs_to(observed, work):
         return
     if marks.ref_of(observed).is_namespace and not preserve and (others := await foreign_objects(member, key.name)):
         log.info("keeping a namespace that holds others' objects", extra={"namespace": key.name, "such_as": others[0]})

@@ -8,6 +8,17 @@ from tests.support.builders import cluster, obj
 ENDED = {"conditions": [{"type": "Failed", "status": "True"}]}
 
 
+def last_copies(kind, **reports):
+    spec = {"resource": {"apiVersion": kind[0], "kind": kind[1]}, "clusters": [{"name": name} for name in reports]}
+    reported = {"aggregatedStatus": [{"clusterName": name, **report} for name, report in reports.items()]}
+    binding = obj(kinds.RESOURCE_BINDING, "b", "ns", spec=spec, status=reported)
+    work = obj(
+        kinds.WORK, "w", annotations={wire.BINDING.name_annotation: "b", wire.BINDING.namespace_annotation: "ns"}
+    )
+    found = residents("a", [work], {key_of(binding): binding}, [cluster(name) for name in reports])
+    return [each.last_copy for each in found]
+
+
 @pytest.mark.parametrize(
     ("kind", "status", "holds_it_back"),
     [
@@ -18,9 +29,10 @@ ENDED = {"conditions": [{"type": "Failed", "status": "True"}]}
     ],
 )
 def test_a_workload_that_has_ended_does_not_keep_its_cluster_from_leaving(kind, status, holds_it_back):
-    spec = {"resource": {"apiVersion": kind[0], "kind": kind[1]}, "clusters": [{"name": "a"}]}
-    reported = {"aggregatedStatus": [{"clusterName": "a", "status": status}]}
-    binding = obj(kinds.RESOURCE_BINDING, "b", "ns", spec=spec, status=reported)
-    marks = {wire.BINDING.name_annotation: "b", wire.BINDING.namespace_annotation: "ns"}
-    found = residents("a", [obj(kinds.WORK, "w", annotations=marks)], {key_of(binding): binding}, [cluster("a")])
-    assert [each.last_copy for each in found] == [True] * holds_it_back
+    assert last_copies(kind, a={"status": status}) == [True] * holds_it_back
+
+
+@pytest.mark.parametrize(("ready", "is_last"), [(0, False), (9, True)])
+def test_an_unhealthy_copy_that_still_serves_is_not_given_up_for_one_that_does_not(ready, is_last):
+    sick = {"applied": True, "health": "Unhealthy"}
+    assert last_copies(kinds.DEPLOYMENT, a=sick | {"status": {"readyReplicas": ready}}, b=sick) == [is_last]
