@@ -55,6 +55,7 @@ class Leadership:
         self._key = lease
         self._timing = timing or LeaseTiming()
         self._lease: Json | None = None
+        self._last_read: Json | None = None  # Its spec. Errors keep this, or each would begin the wait anew.
         self._unchanged_since = 0.0
         self._writable_until = 0.0
 
@@ -135,8 +136,8 @@ class Leadership:
 
     async def _read(self) -> None:
         lease = await self._client.get(kinds.LEASE, self._key.name, self._key.namespace)
-        if dig(lease, "spec") != dig(self._lease, "spec"):
-            self._unchanged_since = time.monotonic()
+        if dig(lease, "spec") != self._last_read:
+            self._last_read, self._unchanged_since = dig(lease, "spec"), time.monotonic()
         self._lease = lease
 
     async def _release(self) -> None:

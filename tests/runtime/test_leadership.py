@@ -1,9 +1,11 @@
 import asyncio
+import itertools
 
 import pytest
 
 from karmada_py.api import kinds
 from karmada_py.api.objects import Key
+from karmada_py.errors import UnreachableError
 from karmada_py.kube import FencedError, connect
 from karmada_py.runtime.leadership import Leadership, LeaseTiming
 from tests.support.tasks import running
@@ -55,3 +57,19 @@ async def test_a_leader_that_cannot_renew_is_fenced_before_its_rival_leads(clien
             await eventually_async(lambda: second.writer)
             with pytest.raises(FencedError, match="no longer holds"):
                 await first.writer.create(kinds.SECRET, {"metadata": {"namespace": member_namespace, "name": "late"}})
+
+
+async def test_a_standby_takes_over_though_some_of_its_reads_fail(client, member_namespace, monkeypatch):
+    spec = {"holderIdentity": "dead", "leaseDurationSeconds": 1}
+    await client.create(kinds.LEASE, {"metadata": {"namespace": member_namespace, "name": "role"}, "spec": spec})
+    real_get, failures = client.get, itertools.cycle([False, True])
+
+    async def get(*arguments):
+        if next(failures):
+            raise UnreachableError("no reply")
+        return await real_get(*arguments)
+
+    monkeypatch.setattr(client, "get", get)
+    standby = Candidate(client, member_namespace, 3)
+    async with running(standby.run()):
+        await eventually_async(lambda: standby.writer)
