@@ -25,7 +25,7 @@ def call_script(source: str, entry: str, *arguments: Any) -> tuple[Any, Any]:
         register_eval=False, register_builtins=False, attribute_filter=_no_attributes, max_memory=0
     )
 
-    def limit_memory(on: bool) -> None:
+    def limit_memory(on: bool, /) -> None:
         """It must be off whenever Python handles Lua's values: running out of memory there aborts the process."""
         runtime.set_max_memory(MAX_MEMORY_BYTES if on else 0)
 
@@ -39,6 +39,8 @@ def call_script(source: str, entry: str, *arguments: Any) -> tuple[Any, Any]:
         raise InterpreterError(f"Lua {entry}: the script used more than {MAX_MEMORY_BYTES // 2**20} MiB") from None
     except (lua51.LuaError, ValueError, OverflowError) as error:
         raise InterpreterError(f"Lua {entry}: {str(error).partition('stack traceback')[0].strip()[:300]}") from None
+    finally:
+        limit_memory(False)
 
 
 @cache

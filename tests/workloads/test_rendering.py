@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -189,6 +191,7 @@ def test_multi_role_jobs_are_counted_by_role_and_are_indivisible(kind, spec, pod
         ("while true do end", "ran for more than"),
         ("while true do pcall(function() while true do end end) end", "ran for more than"),
         ("local s = 'x' while true do s = s .. s end", "used more than 32 MiB"),
+        ("local t = {} while true do t = {t} end", "used more than 32 MiB|ran for more than"),
         ("return string.find(string.rep('a', 5000), '.*.*.*.*.*b')", "could take too long"),
         ("return string.match(string.rep('a', 130000), '(.*)=')", "ran for more than"),
         ("return string.gsub('=' .. string.rep('a', 130000), '(.*)=', '')", "ran for more than"),
@@ -219,6 +222,7 @@ def test_a_script_that_has_used_up_its_memory_cannot_abort_the_process(monkeypat
     assert run_when_full("kube.accuratePodRequirements(o)")["resourceRequest"] == {"cpu": "1"}
     with pytest.raises(InterpreterError, match="used more than 1 MiB"):
         run_when_full("{{1}}")
+    gc.collect()  # Releasing the interpreter needs memory too.
 
 
 def test_a_quick_search_of_a_long_text_is_not_refused():
