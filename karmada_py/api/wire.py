@@ -78,6 +78,7 @@ MANAGED_LABELS = "resourcetemplate.karmada.io/managed-labels"
 MANAGED_ANNOTATIONS = "resourcetemplate.karmada.io/managed-annotations"
 APPLY_AFTER = "karmada-py.io/apply-after"  # On a Work: comma-joined names of the Works to apply first.
 INTERPRETER_SCRIPTS = "karmada-py.io/interpreter-scripts"  # On a Work: the Lua that its member needs, as JSON.
+NEEDED_BY_PRESERVED = "karmada-py.io/needed-by-preserved"  # On a dependency's binding: a released copy may use it.
 KEEP_WORKLOADS = "karmada-py.io/keep-workloads"  # On a deleted Cluster: release objects, do not delete them.
 STUCK_IN = "karmada-py.io/stuck-in"  # On a binding: where its replicas could not start, as JSON.
 TEMPLATE_DIGEST = "karmada-py.io/template-digest"  # On a binding: the content that it was built from.

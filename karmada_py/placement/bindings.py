@@ -5,7 +5,6 @@ import orjson
 from karmada_py.api import kinds, names, wire
 from karmada_py.api.apportion import apportion
 from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, key_of
-from karmada_py.workloads.kinds.batch import has_finished
 
 
 def binding_key(template: Json) -> Key:
@@ -28,15 +27,15 @@ def tasks_of(binding: Json) -> list[Json]:
     return list(binding["spec"].get("gracefulEvictionTasks") or ())
 
 
-def has_ended(resource: Json, status: Json | None) -> bool:
-    if resource["kind"] == "Pod":
-        return dig(status, "phase") in ("Succeeded", "Failed")
-    return resource["kind"].endswith(("Job", "JobSet")) and has_finished(status)
-
-
 def affinity_in_use(binding: Json) -> str:
     name: str = dig(binding, "status", "schedulerObservingAffinityName", default="")
     return name
+
+
+def groups_of(binding: Json) -> tuple[str, str]:
+    """Of affinity and of anti-affinity; empty where it has none."""
+    groups = binding["spec"].get("workloadAffinityGroups") or {}
+    return groups.get("affinityGroup", ""), groups.get("antiAffinityGroup", "")
 
 
 def priority_of(binding: Json) -> int:

@@ -16,6 +16,7 @@ from karmada_py.fit.policies.learned import Learned
 from karmada_py.fit.report import Report
 from karmada_py.fit.report_format import ReportError, decode_report
 from karmada_py.fit.survey import Surveyor
+from karmada_py.placement.bindings import groups_of
 from karmada_py.placement.capacity import Capacity
 from karmada_py.placement.clusters import ClusterView
 from karmada_py.placement.ledger import Entry, Progress
@@ -138,6 +139,12 @@ class Fleet:
         others = self._groups.get((key.namespace, side, group), set()) - {key}
         return frozenset(cluster for other in others for cluster in self._entries[other].holdings)
 
+    def following_groups_of(self, binding: Json) -> set[Key]:
+        """The others in its affinity groups that go to every cluster that they can."""
+        key = key_of(binding)
+        groups = (self._groups.get((key.namespace, *each), ()) for each in enumerate(groups_of(binding)))
+        return {other for group in groups for other in group if other != key and self._entries[other].follows}
+
     def quota_used(self, namespace: str) -> Mapping[str, int]:
         return self._usage.get(namespace, {})
 
@@ -209,14 +216,8 @@ class Fleet:
         usage = self._usage.setdefault(key.namespace, Counter())
         usage.update(has)
         usage.subtract(had)
-        groups = {
-            (key.namespace, *each) for entry in (old, new) if entry for each in enumerate(entry.groups) if each[1]
-        }
-        regrouped = bool(groups) and (before.keys() != after.keys() or bool(old and new and old.groups != new.groups))
-        if regrouped:
-            others = (other for group in groups for other in self._groups.get(group, ()) if other != key)
-            change.bindings = {other for other in others if self._entries[other].follows}
-        if regrouped or (had != has and self.has_quota(key.namespace)):
+        grouped = any(entry and any(entry.groups) for entry in (old, new))
+        if (had != has and self.has_quota(key.namespace)) or (grouped and before.keys() != after.keys()):
             change.namespace = key.namespace
         return change
 

@@ -9,7 +9,7 @@ from karmada_py.api.objects import Json, dig
 from karmada_py.api.quantity import Amounts
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.report import workload_id
-from karmada_py.placement.bindings import targets_of
+from karmada_py.placement.bindings import groups_of, targets_of
 from karmada_py.placement.request import Placement, Request, Role
 
 
@@ -65,12 +65,11 @@ class Entry(NamedTuple):
             if running and cluster in running:
                 started = total if request.roles else running[cluster]
             holdings[cluster] = Holding(workload, pods, started, traceable and not running)
-        groups = spec.get("workloadAffinityGroups") or {}
         return cls(
             holdings,
             frozenset([*targets_of(request.binding), *request.evicting]),
             request.placement if request.goes_whole and spec.get("placement") is not None else None,
-            (groups.get("affinityGroup", ""), groups.get("antiAffinityGroup", "")),
+            groups_of(request.binding),
         )
 
     def usage(self) -> Counter[str]:

@@ -11,7 +11,8 @@ import orjson
 from karmada_py.api.objects import Json, Key, canonical_json, dig, key_of
 from karmada_py.api.selectors import ClusterIdentity, compile_cluster_affinity
 from karmada_py.fit.demand import Demand, demand_of
-from karmada_py.placement.bindings import has_ended, is_divided, shares_of, tasks_of
+from karmada_py.placement.bindings import is_divided, shares_of, tasks_of
+from karmada_py.workloads.endings import has_ended
 from karmada_py.workloads.requirements import template_for
 
 

@@ -10,7 +10,7 @@ from karmada_py.api.objects import Json, annotations_of
 from karmada_py.errors import InputError, PluginError
 from karmada_py.placement import metrics
 from karmada_py.placement.assignment import assign, is_rebalancing
-from karmada_py.placement.bindings import affinity_in_use
+from karmada_py.placement.bindings import affinity_in_use, groups_of
 from karmada_py.placement.candidates import Candidates, NoPlacementError
 from karmada_py.placement.decision import NO_CLUSTER_FIT, QUOTA_EXCEEDED, Decision, failed_decision
 from karmada_py.placement.fleet import Fleet
@@ -21,6 +21,7 @@ from karmada_py.placement.request import Request, Strategy, Term
 from karmada_py.placement.spread import select
 
 FOLLOWING = "ClusterChanged"
+OUTGROWN = "PodsChanged"
 _RESCALED = "ReplicasChanged"
 
 
@@ -51,9 +52,10 @@ class Scheduler:
 
     def request(self, binding: Json, fleet: Fleet) -> Request:
         request = Request.of(binding)
-        if groups := binding["spec"].get("workloadAffinityGroups"):
-            request.companions = fleet.group_clusters(request.key, 0, groups.get("affinityGroup", ""))
-            request.rivals = fleet.group_clusters(request.key, 1, groups.get("antiAffinityGroup", ""))
+        if any(groups := groups_of(binding)):
+            request.companions, request.rivals = (
+                fleet.group_clusters(request.key, *each) for each in enumerate(groups)
+            )
         return request
 
     def candidates(self, request: Request, fleet: Fleet, verdicts: Verdicts, limits: Mapping[str, int]) -> Candidates:
@@ -181,7 +183,7 @@ def over_quota(request: Request, fleet: Fleet) -> Decision | None:
             reason=QUOTA_EXCEEDED,
             message=str(failure),
             affinity_name=observed,
-            trigger="PodsChanged",
+            trigger=OUTGROWN,
         )
     return None
 

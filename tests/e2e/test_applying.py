@@ -3,6 +3,7 @@
 import base64
 
 from karmada_py.api import kinds
+from karmada_py.api.building import owned_by
 from karmada_py.api.conditions import is_true
 from karmada_py.api.names import work_name
 from tests.support.builders import EVEN, deployment, job, obj, only, override, pod, policy, selector
@@ -16,10 +17,14 @@ def config(ns, name="settings", **data):
     return obj(kinds.CONFIG_MAP, name, ns, data=data)
 
 
+def owned(dependent, owner):
+    return dependent | {"metadata": dependent["metadata"] | owned_by(owner)}
+
+
 def test_a_strangers_object_is_neither_changed_nor_deleted_unless_the_policy_says_overwrite(fleet, hub, member, ns):
     eventually(lambda: member.read(obj(kinds.NAMESPACE, ns)))
     theirs, ours, taken = member.add(config(ns, key="theirs")), config(ns, key="ours"), config(ns, "taken", key="ours")
-    member.add(config(ns, "taken", key="theirs"))
+    member.add(config(ns, "taken", key="theirs", extra="theirs"))
     hub.add(policy(ours, only("member1", "member2")), ours, policy(taken, HERE, conflictResolution="Overwrite"), taken)
     eventually(
         lambda: "member1: ConfigMap settings: it already exists" in fleet.condition(ours, "FullyApplied")["message"]
@@ -199,7 +204,8 @@ def test_a_deleted_namespace_goes_from_members_unless_it_holds_a_strangers_objec
     namespace = obj(kinds.NAMESPACE, ns)
     hub.add(policy(config(ns)), config(ns))
     eventually(lambda: fleet.applied(config(ns)))
-    member.add(config(ns, "theirs"))
+    owner = member.read(obj(kinds.NAMESPACE, "default"))
+    member.add(owned(config(ns, "theirs"), owner))
     hub.remove(namespace)
     eventually(lambda: list(fleet.copies(namespace)) == ["member1"])
     assert [each["metadata"]["name"] for each in member.all(kinds.CONFIG_MAP, ns)] == ["theirs"]
@@ -218,12 +224,15 @@ def test_a_refused_secret_is_reported_without_its_data(fleet, hub, ns):
 
 def test_promote_adopts_a_running_workload_without_restarting_it(fleet, hub, member, ns):
     eventually(lambda: member.read(obj(kinds.NAMESPACE, ns)))
-    web = deployment(namespace=ns, volumes=[{"name": "v", "configMap": {"name": "settings"}}])
-    member.add(config(ns, key="value"), web)
+    web = deployment(
+        namespace=ns, volumes=[{"name": each, "configMap": {"name": each}} for each in ("settings", "made")]
+    )
+    member.add(owned(config(ns, "made"), member.add(config(ns, key="value"))), web)
     eventually(lambda: fleet.running(ns))
     pods = [each["metadata"]["uid"] for each in member.all(kinds.POD, ns)]
     fleet.cli("promote", "deployment", "web", "-n", ns, "-C", "member1", "--dependencies")
     fleet.kubectl("rollout", "status", "deployment/web", namespace=ns)
     eventually(lambda: fleet.applied(config(ns)))
     assert [each["metadata"]["uid"] for each in member.all(kinds.POD, ns)] == pods
+    assert not hub.read(config(ns, "made"))
     assert "already managed" in fleet.cli("promote", "deploy/web", "-n", ns, "-C", "member1", check=False).stderr

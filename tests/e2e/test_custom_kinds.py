@@ -92,6 +92,16 @@ def test_a_workload_follows_its_kind_to_a_new_api_version(fleet, hub, member, ns
     eventually(lambda: not fleet.copies(new) and not fleet.binding(new))
 
 
+def test_a_crd_is_removed_from_members_unless_they_hold_a_strangers_objects_of_it(fleet, hub, member, ns):
+    crd, theirs = definition(f"{ns}.example.com", "Mill"), obj((f"{ns}.example.com/v1", "Mill"), "m", "default")
+    hub.add(policy(crd, only("member1", "member3"), name=ns), crd)
+    eventually(lambda: fleet.applied(crd) and member.add(theirs))
+    hub.remove(crd)
+    eventually(lambda: "karmada.io/managed" not in member.read(crd)["metadata"].get("labels", {}))
+    eventually(lambda: not fleet.copies(crd, "member3"))
+    assert member.read(theirs)
+
+
 @pytest.fixture
 def capped_hub(fleet):
     with memory_cap(fleet.local.hub.pid):

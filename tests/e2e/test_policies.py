@@ -228,6 +228,48 @@ def test_dependencies_go_first_follow_edits_and_leave_with_their_last_user(fleet
     eventually(lambda: not fleet.copies(config(ns)) and not fleet.copies(later))
 
 
+def mounting(name, ns, settings="settings"):
+    return deployment(name, ns, replicas=0, volumes=[{"name": "a", "configMap": {"name": settings}}])
+
+
+def test_a_copy_that_is_held_back_keeps_the_dependency_that_it_still_names(fleet, hub, member, ns):
+    old, new = (obj(kinds.CONFIG_MAP, name, ns) for name in ("old", "new"))
+    web = mounting("web", ns, "old")
+    rule = hub.add(old, new, web, policy(web, HERE, propagateDeps=True))
+    eventually(lambda: fleet.applied(web))
+    hub.edit(rule, spec={"suspension": {"dispatching": True}})
+    eventually(lambda: "suspended" in fleet.condition(web, "FullyApplied")["message"])
+    hub.edit(web, spec=mounting("web", ns, "new")["spec"])
+    eventually(lambda: member.read(new))
+    consistently(lambda: member.read(old), seconds=1)
+    hub.edit(rule, spec={"suspension": None})
+    eventually(lambda: not member.read(old))
+
+
+def test_a_dependency_outlives_a_preserved_user_whoever_leaves_last(fleet, hub, member, ns):
+    kept, other = mounting("kept", ns), mounting("other", ns)
+    hub.add(policy(kept, HERE, propagateDeps=True, preserveResourcesOnDeletion=True), kept, config(ns))
+    hub.add(policy(other, HERE, propagateDeps=True), other)
+    for users, leaving in ((2, kept), (1, other)):
+        eventually(lambda users=users: len(fleet.binding(config(ns))["spec"]["requiredBy"]) == users)
+        eventually(lambda: fleet.applied(config(ns)))
+        hub.remove(leaving)
+    eventually(lambda: "karmada.io/managed" not in member.read(config(ns))["metadata"].get("labels", {}))
+
+
+def test_a_claim_outlives_its_users_and_goes_with_its_own_template(fleet, hub, member, ns):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claim = obj(kinds.PERSISTENT_VOLUME_CLAIM, "data", ns, spec=spec)
+    web = deployment(namespace=ns, replicas=0, volumes=[{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}])
+    hub.add(claim, policy(web, HERE, propagateDeps=True), web)
+    eventually(lambda: fleet.applied(claim))
+    hub.remove(web)
+    eventually(lambda: "requiredBy" not in fleet.binding(claim)["spec"])
+    consistently(lambda: "deletionTimestamp" not in member.read(claim)["metadata"], seconds=1)
+    hub.remove(claim)
+    eventually(lambda: not (copy := member.read(claim)) or "deletionTimestamp" in copy["metadata"])
+
+
 def test_replicas_return_to_an_uncordoned_cluster_only_when_rebalanced(fleet, hub, ns):
     web, waiting = deployment(namespace=ns, replicas=2), deployment("waiting", ns)
     fleet.cli("cordon", "member2")

@@ -45,15 +45,14 @@ def test_a_taken_name_is_refused_and_its_record_untouched(fleet, hub, plane):
     assert hub.get(kinds.CLUSTER.path(name="member1"))["spec"] == before
 
 
-def test_a_second_name_for_a_member_is_tainted(hub):
+def test_a_second_name_for_a_member_is_tainted(fleet, hub):
     spec = {"syncMode": "Pull", "id": hub.get(kinds.CLUSTER.path(name="member1"))["spec"]["id"]}
     twin = hub.add(obj(kinds.CLUSTER, "twin", spec=spec))
     try:
         [taint] = eventually(lambda: hub.read(twin)["spec"]["taints"])
         assert (taint["key"], taint["value"]) == ("karmada-py.io/registered-twice", "member1")
     finally:
-        hub.remove(twin)
-        eventually(lambda: not hub.read(twin))
+        fleet.cli("unjoin", "twin", "--force")
 
 
 def test_unjoin_refuses_to_lose_a_last_copy_then_moves_it_and_removes_only_what_join_made(fleet, hub, plane, ns):

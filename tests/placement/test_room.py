@@ -226,7 +226,9 @@ def test_a_duplicated_workload_is_revisited_when_its_rival_leaves():
     world.place(deployment("rival", marks={"team": "x"}), rule, only("a"))
     assert world.place(deployment(marks={"team": "x"}), rule) == {"b": 1}
     rival, follower = world.bindings
-    assert world.fleet.remove_binding(rival).bindings == {follower}
+    assert world.fleet.following_groups_of(world.bindings[rival]) == {follower}
+    world.fleet.remove_binding(rival)
+    assert world.place(deployment(marks={"team": "x"}), rule) == {"a": 1, "b": 1}
 
 
 def test_a_new_report_loses_no_charge():

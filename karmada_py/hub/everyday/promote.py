@@ -21,7 +21,7 @@ async def promote(
         raise RefusedError(f"namespace {key.namespace} is never propagated")
     if (running := await member.get(kind, key.name, key.namespace)) is None:
         raise InputError(f"{cluster} has no {kind.kind} {key}")
-    if wire.MANAGED in labels_of(running) or dig(running, "metadata", "ownerReferences"):
+    if _is_managed(running):
         raise RefusedError(f"{kind.kind} {key} is already managed, by a hub or by the object that owns it")
     if await resolve_kind(hub, kind.api_version, kind.kind) is None:
         raise RefusedError(f"the hub does not serve {kind.kind}; install its CRD there first")
@@ -31,7 +31,7 @@ async def promote(
         if (
             (other := await resolve_kind(member, reference["apiVersion"], reference["kind"]))
             and (obj := await member.get(other, reference["name"], key.namespace))
-            and wire.MANAGED not in labels_of(obj)
+            and not _is_managed(obj)
         ):
             found.insert(0, (other, obj))
     policy_kind = wire.policy_marks(key.namespace).kind
@@ -59,6 +59,10 @@ async def promote(
                 f"{error}. Nothing has changed in {cluster}; see what reached the hub before retrying"
             ) from error
     return [obj for _, obj in created]
+
+
+def _is_managed(obj: Json) -> bool:
+    return wire.MANAGED in labels_of(obj) or bool(dig(obj, "metadata", "ownerReferences"))
 
 
 def _template(running: Json, interpreters: Interpreters) -> Json:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from karmada_py.api import wire
 from karmada_py.api.objects import Json, dig, is_deleting
 from karmada_py.api.works import current_answer, manifest_statuses
-from karmada_py.placement.bindings import has_ended, targets_of
+from karmada_py.placement.bindings import targets_of
 from karmada_py.placement.clusters import ClusterView
+from karmada_py.workloads.endings import has_ended
 
 # The status fields by which kinds count what is serving. A member that is silent cannot vouch for them.
 _SERVING_COUNTS = ("readyReplicas", "availableReplicas", "numberReady", "numberAvailable", "ready")

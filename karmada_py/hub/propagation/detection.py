@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from karmada_py.api import kinds, wire
-from karmada_py.api.names import depended_by_label
-from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, is_deleting, key_of, labels_of
+from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, is_deleting
 from karmada_py.api.works import manifest_of
 from karmada_py.errors import InputError, explain_failure
+from karmada_py.hub.propagation.dependencies import parent_key, required_by, with_lingering
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import UNREADABLE, TemplateRef
 from karmada_py.hub.state import HubState
-from karmada_py.placement.bindings import binding_key, shares_of, tasks_of, with_annotation
+from karmada_py.placement.bindings import binding_key, with_annotation
 from karmada_py.placement.claims import claim_of, is_lazy, template_digest, with_claim
 from karmada_py.placement.drafting import bare_binding, build_binding
 from karmada_py.workloads.registry import interpreting
@@ -72,7 +72,9 @@ class Detector:
                 raise InputError(template[UNREADABLE])
             previous = stored or self._recovered(template, works)
             binding, frozen = self._binding(template, policy, previous, is_new=stored is None, is_needed=bool(parents))
-            return Draft(claimed, policy, _required_by(binding, parents), frozen)
+            if stored:
+                binding = with_lingering(binding, stored, template, works, self._state)
+            return Draft(claimed, policy, required_by(binding, parents), frozen)
         except Exception as error:
             return frozen_draft(claimed, policy, stored, explain_failure(error))
 
@@ -117,7 +119,7 @@ class Detector:
             each: parent for each in self._state.bindings_by["needs", key] if (parent := self._state.bindings.get(each))
         }
         for entry in dig(stored, "spec", "requiredBy", default=()):
-            each = Key(entry.get("namespace", ""), entry["name"])
+            each = parent_key(entry)
             works = (self._state.works.get(work) for work in self._state.works_by[each])
             if stored and each not in self._state.bindings and any(work and not is_deleting(work) for work in works):
                 parents[each] = {
@@ -165,23 +167,3 @@ def _awaited_digest(template: Json, policy: Json) -> str:
     if claim_of(template):
         return digest if annotations_of(template).get(wire.AWAITS_CHANGE) == digest else ""
     return digest if template["metadata"]["creationTimestamp"] < policy["metadata"]["creationTimestamp"] else ""
-
-
-def _required_by(binding: Json, parents: list[Json]) -> Json:
-    if not parents and "requiredBy" not in binding["spec"]:
-        return binding
-    spec = {field: value for field, value in binding["spec"].items() if field != "requiredBy"}
-    labels = {key: value for key, value in labels_of(binding).items() if not key.startswith(wire.DEPENDED_BY_PREFIX)}
-    for parent in parents:
-        key, label = key_of(parent), depended_by_label(key_of(parent))
-        # A copy that is being evicted still runs, and still needs what it needed.
-        clusters = sorted({*shares_of(parent), *(task["fromCluster"] for task in tasks_of(parent))})
-        spec.setdefault("requiredBy", []).append({**key._asdict(), "clusters": [{"name": name} for name in clusters]})
-        labels[label] = labels_of(parent).get(wire.BINDING.id_label) or labels_of(binding).get(label, "")
-    if parents and "placement" not in spec:
-        overwrite = any(parent["spec"].get("conflictResolution") == "Overwrite" for parent in parents)
-        spec["conflictResolution"] = "Overwrite" if overwrite else "Abort"
-        spec["preserveResourcesOnDeletion"] = any(
-            parent["spec"].get("preserveResourcesOnDeletion") for parent in parents
-        )
-    return {**binding, "metadata": {**binding["metadata"], "labels": labels}, "spec": spec}

@@ -18,11 +18,12 @@ from karmada_py.hub.propagation.copies import Copy
 from karmada_py.hub.propagation.eviction import Eviction, with_tasks
 from karmada_py.hub.propagation.preservation import preserved_state
 from karmada_py.hub.settings import HubSettings
-from karmada_py.placement.bindings import has_ended, shares_of, tasks_of
+from karmada_py.placement.bindings import shares_of, tasks_of
 from karmada_py.placement.decision import Decision, apply_decision, failed_decision
 from karmada_py.placement.fleet import Fleet
 from karmada_py.placement.request import Request
 from karmada_py.placement.scheduler import Scheduler, over_quota
+from karmada_py.workloads.endings import has_ended
 
 _PAUSED_RECHECK_SECONDS = 2.0
 

@@ -21,7 +21,7 @@ from karmada_py.hub.propagation.works import WorkWriter
 from karmada_py.kube import InvalidError
 from karmada_py.placement.bindings import priority_of, shares_of, targets_of, tasks_of, with_completions
 from karmada_py.placement.fleet import Change
-from karmada_py.placement.scheduler import Scheduler
+from karmada_py.placement.scheduler import OUTGROWN, Scheduler
 from karmada_py.placement.waiting import WaitingQueue
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.process import run_together
@@ -93,7 +93,7 @@ class Propagator:
             draft = frozen_draft(
                 draft.template, draft.policy, stored, f"Its larger pods are held back: {refusal.message}"
             )
-            placed = Placed(draft.binding or {}, refusal)
+            placed = Placed(draft.binding or {}, refusal, conditions=placed.conditions)
         self._wait_if_failed(key, placed, now)
 
         # 2. Write the claim and the binding, and then the Works.
@@ -177,6 +177,9 @@ class Propagator:
 
     def _decide_ahead(self, key: Key) -> None:
         if self._bindings.is_assumed(key) or (stored := self._state.bindings.get(key)) is None or is_deleting(stored):
+            return
+        if (failure := self.waiting.failure(key)) and failure.trigger == OUTGROWN:
+            self.controller.add(key, "woken")  # What it waits for is in its template, and not yet in its binding.
             return
         binding = self._reporter.with_latest_status(stored)
         placed = self.placer.place(binding, self._copies(binding, self._works.of_binding(key), {}), time.time())

@@ -24,11 +24,7 @@ async def remove(
     client, kind, marks = context.client, context.state.bindings.kind(key), wire.binding_marks(key.namespace)
     if binding is None and all(map(is_deleting, works.values())):
         return None
-    if (
-        binding
-        and not is_deleting(binding)
-        and (is_orphan(binding) or not await templates.serves_any_version(ref.type))
-    ):
+    if binding and not is_deleting(binding) and (is_orphan(binding) or not templates.serves_any_version(ref.type)):
         return None
     template = await templates.fetch(ref)
     if template and "orphan" in dig(template, "metadata", "finalizers", default=()):

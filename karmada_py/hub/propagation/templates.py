@@ -73,7 +73,7 @@ class Templates:
         self._client = client
         self._wanted = wanted
         self._watches: dict[TemplateType, _Watch] = {}
-        self._unserved: set[TemplateType] = set()
+        self._unserved: dict[TemplateType, Kind | None] = {}  # With another version that is served, if any.
         self._by_binding: dict[Key, list[TemplateRef]] = {}
         self._controller = Controller("template-kinds", self._reconcile, workers=2)
         self._tasks = asyncio.TaskGroup()
@@ -89,6 +89,9 @@ class Templates:
 
     def serves(self, type_: TemplateType) -> bool:
         return type_ in self._watches
+
+    def serves_any_version(self, type_: TemplateType) -> bool:
+        return self.serves(type_) or self._unserved.get(type_) is not None
 
     def get(self, ref: TemplateRef) -> Json | None:
         watch = self._watches.get(ref.type)
@@ -124,7 +127,8 @@ class Templates:
     async def fetch(self, ref: TemplateRef) -> Json | None:
         """Reads past the cache, for a decision to delete."""
         watch = self._watches.get(ref.type)
-        kind = watch.informer.kind if watch else await resolve_any_version(self._client, *ref.type)
+        kind = watch.informer.kind if watch else self._unserved.get(ref.type)
+        kind = kind or await resolve_any_version(self._client, *ref.type)
         found = await read_any_version(self._client, kind, ref.key) if kind else None
         return found[1] if found else None
 
@@ -132,9 +136,6 @@ class Templates:
         """Whether the server still holds this very object, and is not deleting it."""
         found = await self.fetch(TemplateRef.of(template))
         return found is not None and not is_deleting(found) and found["metadata"]["uid"] == template["metadata"]["uid"]
-
-    async def serves_any_version(self, type_: TemplateType) -> bool:
-        return self.serves(type_) or await resolve_any_version(self._client, *type_) is not None
 
     async def amend(self, template: Json, patch: Json) -> Json:
         informer = self._watches[TemplateRef.of(template).type].informer
@@ -155,14 +156,15 @@ class Templates:
 
     async def _reconcile(self, type_: TemplateType) -> float | None:
         if not self._wanted(type_):
-            self._unserved.discard(type_)
+            self._unserved.pop(type_, None)
             self._stop(type_)
             return None
         kind = await resolve_kind(self._client, *type_) if _may_propagate(type_) else None
         if kind is None:
+            other = await resolve_any_version(self._client, *type_) if _may_propagate(type_) else None
             self._stop(type_)
-            if type_ not in self._unserved:
-                self._unserved.add(type_)
+            if (type_, other) not in self._unserved.items():
+                self._unserved[type_] = other
                 self._settled(type_)
         elif type_ not in self._watches:
             self._start(type_, kind, has_status=await has_status_subresource(self._client, kind))
@@ -175,7 +177,7 @@ class Templates:
         informer.subscribe(partial(self._changed, type_))
         task = self._tasks.create_task(self._follow(type_, informer))
         self._watches[type_] = _Watch(informer, by_claim, by_namespace, has_status, task)
-        self._unserved.discard(type_)
+        self._unserved.pop(type_, None)
 
     async def _follow(self, type_: TemplateType, informer: ObjectInformer) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -12,7 +12,7 @@ from karmada_py.hub.propagation.patience import Patience
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import TemplateRef, TemplateType
 from karmada_py.hub.state import HubState
-from karmada_py.placement.bindings import dependencies_of
+from karmada_py.placement.bindings import dependencies_of, groups_of, shares_of
 from karmada_py.placement.fleet import Change
 from karmada_py.runtime.controller import Controller
 from karmada_py.workloads.selection import selectors_of
@@ -113,6 +113,10 @@ class Triggers:
         if old and new and _content(old) == _content(new) and "status" in new:
             return
         self._add([key], "BindingChanged" if old else "BindingAdded")
+        # On stored changes only: members whose writes keep failing would otherwise wake each other without pause.
+        if _standing_in_groups(old) != _standing_in_groups(new):
+            for binding in filter(None, (old, new)):
+                self._add(self._state.fleet.following_groups_of(binding), "GroupChanged")
         for ref in (
             TemplateRef.named_by(each) for binding in (old, new) if binding for each in dependencies_of(binding)
         ):
@@ -137,6 +141,10 @@ class Triggers:
 def _content(obj: Json) -> object:
     metadata = (obj["metadata"]["uid"], labels_of(obj), annotations_of(obj), is_deleting(obj))
     return {**obj, "metadata": metadata, "status": None}
+
+
+def _standing_in_groups(binding: Json | None) -> object:
+    return (groups, shares_of(binding).keys()) if binding and any(groups := groups_of(binding)) else None
 
 
 def _was_applied(old: Json, new: Json) -> bool:

@@ -49,7 +49,10 @@ class WorkWriter:
             return dict.fromkeys(targets, blocker)
         purged = [name for name, task in tasks.items() if purges_first(task) and name in works and name not in targets]
         # With no target at all, a policy's binding has lost its placement, which is no reason to delete anything.
-        may_prune = bool(targets) or "placement" not in binding["spec"]
+        # A claim that came as a dependency holds data, so it outlives its users as it would in one cluster.
+        may_prune = (
+            bool(targets) if "placement" in binding["spec"] else not kinds.PERSISTENT_VOLUME_CLAIM.matches(template)
+        )
         strays = [name for name in works if may_prune and name not in targets and name not in tasks]
         outdated = [name for name, work in works.items() if not is_copy_of(template, work)]
         await self._client.delete_each(kinds.WORK, [works[name] for name in {*purged, *strays, *outdated}])

@@ -13,7 +13,7 @@ from karmada_py.errors import RefusedError
 from karmada_py.hub.polling import attempts
 from karmada_py.hub.registration.enrolment import ensure_namespace
 from karmada_py.kube import Client
-from karmada_py.member.apply.namespaces import foreign_objects
+from karmada_py.member.apply.contents import foreign_objects
 
 _TOKEN_SECONDS = 30.0
 

@@ -9,7 +9,8 @@ from karmada_py.api.objects import Json, Key, dig, is_deleting
 from karmada_py.api.works import binding_of, describe_work, is_standing
 from karmada_py.hub.clusters.taints import taints_of
 from karmada_py.hub.propagation.copies import Copy
-from karmada_py.placement.bindings import has_ended, shares_of, tasks_of
+from karmada_py.placement.bindings import shares_of, tasks_of
+from karmada_py.workloads.endings import has_ended
 
 
 class Resident(NamedTuple):

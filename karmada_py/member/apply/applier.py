@@ -20,7 +20,7 @@ from karmada_py.member.apply.reflection import Result, describe_failure, reflect
 from karmada_py.member.link import Link
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.process import run_together
-from karmada_py.workloads.kinds.batch import has_finished
+from karmada_py.workloads.endings import has_ended, is_job
 from karmada_py.workloads.registry import interpreter_in_member
 
 _WORKERS = 8
@@ -128,7 +128,7 @@ class Applier:
                 reflected(ordinal, kind, observed, interpreter) if observed and ours else None,
                 again_in=self._poll(kind),
             )
-        if observed is None and kind == kinds.JOB and has_finished(dig(before, "status")):
+        if observed is None and is_job(kind.kind) and has_ended(manifest, dig(before, "status")):
             return Result(before)  # It has run, and someone has tidied it away.
         writer.check_ours(observed, work, manifest)
         if (wanted := writer.to_apply(desired, observed, interpreter)) is not None:
@@ -140,7 +140,7 @@ class Applier:
             self._await_turn(work, manifest)
             started, result = time.monotonic(), "error"
             try:
-                observed, result = await writer.write(self._link.member, kind, wanted, observed, ours=ours), "success"
+                observed, result = await writer.write(self._link.member, kind, wanted, observed), "success"
             finally:
                 _SYNC_SECONDS.labels(result).observe(time.monotonic() - started)
             fight.repaired(time.monotonic())

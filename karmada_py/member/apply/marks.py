@@ -33,10 +33,6 @@ class Ref(NamedTuple):
     def key(self) -> Key:
         return Key(self.namespace, self.name)
 
-    @property
-    def is_namespace(self) -> bool:
-        return (self.group, self.kind) == ("", kinds.NAMESPACE.kind)
-
     def __str__(self) -> str:
         return f"{self.kind} {self.key}"
 

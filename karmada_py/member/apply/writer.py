@@ -8,7 +8,7 @@ from karmada_py.errors import RefusedError
 from karmada_py.kube import Client, ConflictError, NotFoundError
 from karmada_py.kube.discovery import read_any_version
 from karmada_py.member.apply import drift, marks
-from karmada_py.member.apply.namespaces import foreign_objects
+from karmada_py.member.apply.contents import taken_along
 from karmada_py.workloads.interpreter import Interpreter
 from karmada_py.workloads.registry import interpreting
 
@@ -42,12 +42,11 @@ def check_ours(observed: Json | None, work: Json, manifest: Json) -> None:
         raise RefusedError("its earlier copy is still being deleted in the member")
 
 
-async def write(member: Client, kind: Kind, desired: Json, observed: Json | None, *, ours: bool) -> Json:
+async def write(member: Client, kind: Kind, desired: Json, observed: Json | None) -> Json:
     """Raises ConflictError if `observed` is not what the member holds."""
     if observed is None:
         return await member.apply(kind, {**desired, "metadata": desired["metadata"] | _ONLY_IF_ABSENT})
-    # What an adopted object had before stays: removing it could restart its pods.
-    if ours and (fields := drift.claim_additions(desired, observed)):
+    if fields := drift.claim_additions(desired, observed):
         namespace, name = key_of(observed)
         patch = {"metadata": {**marks.preconditions(observed), "managedFields": fields}}
         observed = await member.patch(kind, name, namespace, patch)
@@ -61,8 +60,8 @@ async def withdraw(member: Client, kind: Kind, key: Key, work: Json, *, preserve
     kind, observed = found
     if is_deleting(observed) or not marks.belongs_to(observed, work):
         return
-    if marks.ref_of(observed).is_namespace and not preserve and (others := await foreign_objects(member, key.name)):
-        log.info("keeping a namespace that holds others' objects", extra={"namespace": key.name, "such_as": others[0]})
+    if not preserve and (others := await taken_along(member, observed, work)):
+        log.info("keeping an object that others depend on", extra={"object": key.name, "such_as": others[0]})
         preserve = True
     try:
         if preserve:

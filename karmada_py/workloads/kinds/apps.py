@@ -69,6 +69,22 @@ class StatefulSet(_Replicated):
     counts = ("replicas", "currentReplicas", "updatedReplicas", "readyReplicas", "availableReplicas")
     chain = ("updatedReplicas", "availableReplicas")
 
+    def aggregate(self, template: Json, members: Sequence[MemberStatus]) -> Json | None:
+        """kubectl compares the sums with `spec.replicas`, which duplicated copies reach long before they are done."""
+        status, strategy = super().aggregate(template, members) or {}, dig(template, "spec", "updateStrategy")
+        held_back = dig(strategy, "rollingUpdate", "partition", default=0)
+
+        def is_rolling(member: MemberStatus) -> bool:
+            pods, ready, updated = (
+                dig(member.status, name, default=0) for name in ("replicas", "readyReplicas", "updatedReplicas")
+            )
+            return bool(ready < pods or updated < pods - held_back)
+
+        is_duplicated = status["replicas"] > (self.replicas(template) or 0)
+        if is_duplicated and dig(strategy, "type") != "OnDelete" and any(map(is_rolling, members)):
+            status["observedGeneration"] = dig(template, "status", "observedGeneration")
+        return status
+
     def dependencies(self, obj: Json) -> list[Json]:
         """A volume that a claim template overrides names no claim of the user's."""
         generated = {dig(claim, "metadata", "name") for claim in dig(obj, "spec", "volumeClaimTemplates", default=())}

@@ -11,7 +11,7 @@ _GENERATED_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid", "jo
 _COUNTS = ("active", "ready", "succeeded", "failed")
 
 
-def has_finished(status: Json | None) -> bool:
+def _has_finished(status: Json | None) -> bool:
     return any(is_true({"status": status}, end) for end in ("Complete", "Failed"))
 
 
@@ -53,7 +53,7 @@ class Job(Interpreter):
 
     def aggregate(self, template: Json, members: Sequence[MemberStatus]) -> Json | None:
         before = template.get("status") or {}
-        if has_finished(before):
+        if _has_finished(before):
             return None
         statuses = [member.status or {} for member in members]
         status: Json = {name: sum(each.get(name, 0) for each in statuses) for name in _COUNTS}
@@ -61,7 +61,7 @@ class Job(Interpreter):
             status[name] = max(status[name], before.get(name, 0))
         started = min((each["startTime"] for each in statuses if each.get("startTime")), default=None)
         status["startTime"] = before.get("startTime") or started
-        if not statuses or not all(map(has_finished, statuses)):
+        if not statuses or not all(map(_has_finished, statuses)):
             return status
         if failed := [member.cluster for member in members if is_true({"status": member.status}, "Failed")]:
             types, reason, message = ("FailureTarget", "Failed"), "JobFailed", f"Failed in {', '.join(failed)}."
