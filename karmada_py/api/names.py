@@ -4,6 +4,7 @@ import hashlib
 import re
 import uuid
 from collections.abc import Mapping
+from functools import lru_cache
 
 from karmada_py.api import wire
 from karmada_py.api.objects import Key
@@ -58,6 +59,7 @@ def binding_for(reference: Mapping[str, str]) -> Key:
     return Key(reference.get("namespace") or "", binding_name(reference["kind"], reference["name"]))
 
 
+@lru_cache(maxsize=2048)
 def work_name(kind: str, namespace: str, name: str) -> str:
     identity = "-".join(filter(None, (namespace, name.replace(":", "."), kind))).lower()
     return _join(name, short_hash(identity))
@@ -67,6 +69,7 @@ def depended_by_label(parent: Key) -> str:
     return wire.DEPENDED_BY_PREFIX + short_hash(f"{parent.namespace}/{parent.name}")
 
 
+@lru_cache(maxsize=4096)
 def permanent_id(*parts: str) -> str:
     """A UUID that follows from its parts, so that a retried or repeated write carries the same one."""
     return str(uuid.uuid5(_ID_SPACE, "/".join(parts)))

@@ -1,5 +1,6 @@
 """Reading Kubernetes objects, which stay plain dicts from the wire to the decision."""
 
+import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
@@ -89,7 +90,7 @@ def canonical_json(value: Any) -> str:
 
 
 def format_time(epoch_seconds: float) -> str:
-    return datetime.fromtimestamp(epoch_seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch_seconds))
 
 
 def parse_time(text: str) -> float:

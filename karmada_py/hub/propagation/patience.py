@@ -33,6 +33,9 @@ class Patience:
         self._waits[key] = wait
         return True
 
+    def is_waiting(self, key: Key) -> bool:
+        return key in self._waits
+
     def end(self, key: Key) -> float | None:
         """Returns when the members began to be awaited, if they were."""
         self._waits.pop(key, None)

@@ -45,6 +45,7 @@ class Propagator:
         self._reporter = Reporter(context, sources, patience, like_karmada=scheduler.like_karmada)
         self._patience = patience
         self._woken: set[Key] = set()
+        self._echoed: dict[Key, bool] = {}  # For each running cycle, whether `absorbs_echo` has been called.
         self._bindings = BindingWriter(context, sources.templates, self._reporter)
 
     async def run(self) -> None:
@@ -58,6 +59,15 @@ class Propagator:
             ):
                 self._decide_ahead(key_of(binding))
             await run_together(self.controller.run(), self._end_waits())
+
+    def absorbs_echo(self, key: Key) -> bool:
+        """For a change that looks like a running cycle's own write. If True, another cycle will follow in any case.
+
+        If members are awaited, it is the one that their answers bring. So a new workload takes two cycles, not three.
+        """
+        if is_running := key in self._echoed:
+            self._echoed[key] = True
+        return is_running
 
     async def _end_waits(self) -> None:
         while True:
@@ -80,7 +90,16 @@ class Propagator:
                 return None
             await self._works.hand_over(template, works)
             works = self._works.of_binding(key)
+        self._echoed[key] = False
+        try:
+            return await self._propagate(key, template, stored, works)
+        finally:
+            if self._echoed.pop(key) and not self._patience.is_waiting(key):
+                self.controller.add(key, (key.namespace, False))
 
+    async def _propagate(
+        self, key: Key, template: Json, stored: Json | None, works: Mapping[str, Json]
+    ) -> float | None:
         # 1. Detect and place. Nothing is awaited until the decision is charged, so no other can take its room.
         now, started = time.time(), time.monotonic()
         draft = self._detector.draft(template, stored and self._reporter.with_latest_status(stored), works)
@@ -88,12 +107,7 @@ class Propagator:
             self._forget(key)  # An earlier try at creating one may still be charged.
             await self._bindings.claim(template, draft)
             return None
-        placed = self._place(key, draft, draft.binding, works, now)
-        if stored and placed.failure and (refusal := self.placer.over_quota(placed.binding)):
-            draft = frozen_draft(
-                draft.template, draft.policy, stored, f"Its larger pods are held back: {refusal.message}"
-            )
-            placed = Placed(draft.binding or {}, refusal, conditions=placed.conditions)
+        draft, placed = self._within_quota(draft, stored, self._place(key, draft, draft.binding, works, now))
         self._wait_if_failed(key, placed, now)
 
         # 2. Write the claim and the binding, and then the Works.
@@ -129,6 +143,14 @@ class Propagator:
         if placed.decision and placed.decision.scheduled and placed.decision.trigger:
             placed.binding = with_completions(placed.binding, draft.template)
         return placed
+
+    def _within_quota(self, draft: Draft, stored: Json | None, placed: Placed) -> tuple[Draft, Placed]:
+        """A failed decision leaves the replicas where they are, but must not let larger pods through to them."""
+        if stored and placed.failure and (refusal := self.placer.over_quota(placed.binding)):
+            problem = f"Its larger pods are held back: {refusal.message}"
+            draft = frozen_draft(draft.template, draft.policy, stored, problem)
+            return draft, Placed(draft.binding or {}, refusal, conditions=placed.conditions)
+        return draft, placed
 
     def _wait_if_failed(self, key: Key, placed: Placed, now: float) -> None:
         if failure := placed.failure:

@@ -28,7 +28,7 @@ async def run(context: HubContext, *, scheduler: Scheduler) -> None:
         patience = Patience()
         propagator = Propagator(context, sources, scheduler, patience)
         policies = PolicyKeeper(context, sources, like_karmada=scheduler.like_karmada)
-        triggers = Triggers(context.state, sources, propagator.controller, patience)
+        triggers = Triggers(context.state, sources, propagator, patience)
         with triggers.subscribed(), _gauges(context.state, propagator):
             await run_together(propagator.run(), policies.run(), Rebalancer(context).run())
 

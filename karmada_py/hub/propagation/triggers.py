@@ -9,24 +9,26 @@ from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, 
 from karmada_py.api.works import binding_of, current_answer
 from karmada_py.hub.propagation import metrics
 from karmada_py.hub.propagation.patience import Patience
+from karmada_py.hub.propagation.propagator import Propagator
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.propagation.templates import TemplateRef, TemplateType
 from karmada_py.hub.state import HubState
 from karmada_py.placement.bindings import dependencies_of, groups_of, shares_of
+from karmada_py.placement.claims import with_claim
 from karmada_py.placement.fleet import Change
-from karmada_py.runtime.controller import Controller
 from karmada_py.workloads.selection import selectors_of
 
 _COALESCE_SECONDS = 0.05  # The members of one binding tend to answer together.
 
 
 class Triggers:
-    def __init__(self, state: HubState, sources: Sources, controller: Controller[Key], patience: Patience) -> None:
+    def __init__(self, state: HubState, sources: Sources, propagator: Propagator, patience: Patience) -> None:
         self._patience = patience
         self._state = state
         self._sources = sources
         self._templates = sources.templates
-        self._controller = controller
+        self._controller = propagator.controller
+        self._absorbs_echo = propagator.absorbs_echo
 
     @contextlib.contextmanager
     def subscribed(self) -> Iterator[None]:
@@ -52,7 +54,8 @@ class Triggers:
         if old and new and _content(old) == _content(new):
             return
         binding = TemplateRef.of(new or old or {}).binding
-        self._add([binding], "TemplateChanged")
+        if not (old and new and _only_claim_differs(old, new) and self._absorbs_echo(binding)):
+            self._add([binding], "TemplateChanged")
         if not (old and new):
             self._add(self._state.bindings_by["needs", binding], "DependencyChanged")
 
@@ -112,7 +115,8 @@ class Triggers:
     def _binding_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
         if old and new and _content(old) == _content(new) and "status" in new:
             return
-        self._add([key], "BindingChanged" if old else "BindingAdded")
+        if old or not self._absorbs_echo(key):
+            self._add([key], "BindingChanged" if old else "BindingAdded")
         # On stored changes only: members whose writes keep failing would otherwise wake each other without pause.
         if _standing_in_groups(old) != _standing_in_groups(new):
             for binding in filter(None, (old, new)):
@@ -126,8 +130,9 @@ class Triggers:
     def _work_changed(self, work: Key, old: Json | None, new: Json | None) -> None:
         if (key := binding_of(new or old or {})) is None:
             return
-        if old is None:  # Our own, as a rule, so it joins the pass that the binding's write has called for.
-            self._controller.add(key, (key.namespace, False))
+        if old is None:
+            if not self._absorbs_echo(key):
+                self._controller.add(key, (key.namespace, False))
         elif not (new and _was_applied(old, new) and self._hear(key, work)):
             self._controller.add_after(key, _COALESCE_SECONDS)
 
@@ -141,6 +146,10 @@ class Triggers:
 def _content(obj: Json) -> object:
     metadata = (obj["metadata"]["uid"], labels_of(obj), annotations_of(obj), is_deleting(obj))
     return {**obj, "metadata": metadata, "status": None}
+
+
+def _only_claim_differs(old: Json, new: Json) -> bool:
+    return _content(with_claim(old, None)) == _content(with_claim(new, None))
 
 
 def _standing_in_groups(binding: Json | None) -> object:

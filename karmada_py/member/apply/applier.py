@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Container, Hashable
+from functools import partial
 
 from prometheus_client import Histogram
 
@@ -140,11 +141,11 @@ class Applier:
             self._await_turn(work, manifest)
             started, result = time.monotonic(), "error"
             try:
-                observed, result = await writer.write(self._link.member, kind, wanted, observed), "success"
+                send = partial(writer.write, self._link.member, kind, wanted, observed)
+                observed, result = await self._objects.write(kind, key_of(wanted), send), "success"
             finally:
                 _SYNC_SECONDS.labels(result).observe(time.monotonic() - started)
             fight.repaired(time.monotonic())
-            self._objects.observe(kind, observed)
         assert observed is not None
         return Result(reflected(ordinal, kind, observed, interpreter), again_in=self._poll(kind))
 

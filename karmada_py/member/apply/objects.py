@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 from karmada_py.api.kinds import Kind
-from karmada_py.api.objects import Json, Key
+from karmada_py.api.objects import Json, Key, dig
 from karmada_py.errors import RefusedError
 from karmada_py.kube import Client, resolve_kind
 from karmada_py.kube.discovery import resolve_any_version
@@ -15,6 +16,8 @@ from karmada_py.member.apply.marks import MANAGED_SELECTOR, applying_work, claim
 from karmada_py.runtime.informer import Index, ObjectInformer
 
 _SYNC_SECONDS = 5.0
+
+_Event: TypeAlias = tuple[Json | None, Json | None]
 
 
 class NotServedError(RefusedError):
@@ -36,7 +39,7 @@ class ManagedObjects:
         self._on_change = on_change
         self._kinds: dict[tuple[str, str], Kind] = {}
         self._caches: dict[Kind, _Cache] = {}
-        self._written: Json | None = None
+        self._writing: dict[tuple[Kind, Key], list[_Event]] = {}  # With what the watch has brought meanwhile.
         self.tasks = asyncio.TaskGroup()
 
     async def kind(self, api_version: str, name: str) -> Kind:
@@ -64,11 +67,18 @@ class ManagedObjects:
         informer = self._cache(kind).informer
         return informer.synced.is_set() and informer.error is None
 
-    def observe(self, kind: Kind, obj: Json) -> None:
-        """Takes in the reply to a write. Whoever wrote has seen it, so it is not announced as a change."""
-        self._written = obj
-        self._cache(kind).informer.observe(obj)
-        self._written = None
+    async def write(self, kind: Kind, key: Key, send: Callable[[], Awaitable[Json]]) -> Json:
+        """Takes in the reply to `send`. The writer sees that version, so only other changes are announced to it."""
+        heard = self._writing.setdefault((kind, key), [])
+        written: Json | None = None
+        try:
+            written = await send()
+            self._cache(kind).informer.observe(written)
+            return written
+        finally:
+            self._writing.pop((kind, key), None)
+            for old, new in heard:
+                self._announce(old, new, by_writer=_version(new) == _version(written))
 
     def applied_for(self, work: str) -> list[tuple[Kind, Key]]:
         return [(kind, key) for kind, cache in self._caches.items() for key in cache.by_work[work]]
@@ -82,7 +92,7 @@ class ManagedObjects:
             # managedFields stay: drift is read from them.
             informer = ObjectInformer(self._member, kind, reduce=lambda obj: obj, label_selector=MANAGED_SELECTOR)
             by_work = informer.index(lambda obj: filter(None, [applying_work(obj, self._namespace)]))
-            informer.subscribe(self._changed)
+            informer.subscribe(partial(self._changed, kind))
             informer.on_refused = partial(self._announce_all, informer)
             self._caches[kind] = _Cache(informer, by_work)
             self.tasks.create_task(informer.run())
@@ -90,11 +100,21 @@ class ManagedObjects:
 
     def _announce_all(self, informer: ObjectInformer) -> None:
         """No more changes will be heard of, so each Work must begin to poll."""
-        for key, obj in informer.items():
-            self._changed(key, obj, obj)
+        for obj in informer.values():
+            self._announce(obj, obj)
 
-    def _changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
-        writer = claiming_work(new, self._namespace) if new and new is self._written else None
+    def _changed(self, kind: Kind, key: Key, old: Json | None, new: Json | None) -> None:
+        if (heard := self._writing.get((kind, key))) is None:
+            self._announce(old, new)
+        else:
+            heard.append((old, new))
+
+    def _announce(self, old: Json | None, new: Json | None, *, by_writer: bool = False) -> None:
+        writer = claiming_work(new, self._namespace) if new and by_writer else None
         for work in {claiming_work(obj, self._namespace) for obj in (old, new) if obj} - {writer}:
             if work:
                 self._on_change(work, new is None)
+
+
+def _version(obj: Json | None) -> object:
+    return dig(obj, "metadata", "resourceVersion")
