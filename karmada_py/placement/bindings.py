@@ -6,6 +6,8 @@ from karmada_py.api import kinds, names, wire
 from karmada_py.api.apportion import apportion
 from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, dig, key_of
 
+LINGERING = "lingering"  # Marks a dependency that only an earlier version of the template names.
+
 
 def binding_key(template: Json) -> Key:
     return names.binding_for({**template["metadata"], "kind": template["kind"]})
@@ -48,13 +50,14 @@ def with_annotation(obj: Json, key: str, value: str | None) -> Json:
     return {**obj, "metadata": {**obj["metadata"], "annotations": annotations | ({key: value} if value else {})}}
 
 
-def dependencies_of(binding: Json) -> list[Json]:
+def dependencies_of(binding: Json, *, with_lingering: bool = True) -> list[Json]:
     """Each is in the binding's own namespace, whatever the annotation says."""
     try:
         listed = orjson.loads(annotations_of(binding).get(wire.DEPENDENCIES) or "[]")
         return [
             {**{f: str(each[f]) for f in ("apiVersion", "kind", "name")}, "namespace": key_of(binding).namespace}
             for each in listed
+            if with_lingering or LINGERING not in each
         ]
     except (ValueError, KeyError, TypeError):
         return []

@@ -13,7 +13,7 @@ from karmada_py.hub.clusters.taints import edited
 from karmada_py.kube import connect
 from karmada_py.placement.bindings import shares_of
 from karmada_py.runtime.informer import ObjectInformer
-from tests.support.builders import DYNAMIC, EVEN, deployment, obj, only, override, policy, selector, weights
+from tests.support.builders import DYNAMIC, EVEN, deployment, obj, only, override, policy, selector, weights, with_claim
 from tests.support.fleets import path_of
 from tests.support.tasks import running
 from tests.support.waiting import consistently, eventually, eventually_async
@@ -246,6 +246,15 @@ def test_a_copy_that_is_held_back_keeps_the_dependency_that_it_still_names(fleet
     eventually(lambda: not member.read(old))
 
 
+def test_a_dependency_that_is_no_longer_named_leaves_under_a_lazy_policy_too(fleet, hub, member, ns):
+    old, new = (obj(kinds.CONFIG_MAP, name, ns) for name in ("old", "new"))
+    web = mounting("web", ns, "old")
+    hub.add(policy(web, HERE, propagateDeps=True, activationPreference="Lazy"), old, new, web)
+    eventually(lambda: member.read(old))
+    hub.edit(web, spec=mounting("web", ns, "new")["spec"])
+    eventually(lambda: member.read(new) and not member.read(old))
+
+
 def test_a_dependency_outlives_a_preserved_user_whoever_leaves_last(fleet, hub, member, ns):
     kept, other = mounting("kept", ns), mounting("other", ns)
     hub.add(policy(kept, HERE, propagateDeps=True, preserveResourcesOnDeletion=True), kept, config(ns))
@@ -258,9 +267,7 @@ def test_a_dependency_outlives_a_preserved_user_whoever_leaves_last(fleet, hub, 
 
 
 def test_a_claim_outlives_its_users_and_goes_with_its_own_template(fleet, hub, member, ns):
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-    claim = obj(kinds.PERSISTENT_VOLUME_CLAIM, "data", ns, spec=spec)
-    web = deployment(namespace=ns, replicas=0, volumes=[{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}])
+    web, claim = with_claim(ns)
     hub.add(claim, policy(web, HERE, propagateDeps=True), web)
     eventually(lambda: fleet.applied(claim))
     hub.remove(web)

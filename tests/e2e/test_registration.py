@@ -4,7 +4,7 @@ import pytest
 
 from karmada_py.api import kinds
 from karmada_py.api.conditions import find_condition
-from tests.support.builders import deployment, obj, only, policy, selector
+from tests.support.builders import deployment, obj, only, policy, selector, with_claim
 from tests.support.commands import karmada_py
 from tests.support.fleets import objects_in
 from tests.support.waiting import consistently, eventually
@@ -110,6 +110,17 @@ def test_a_kind_that_cannot_be_listed_and_a_missing_secret_stop_nothing_else(fle
         None,
     ]
     hub.remove(web, settings)
+
+
+def test_a_claim_that_has_outlived_its_user_does_not_hold_up_a_deleted_cluster(fleet, hub, plane, ns):
+    join(fleet, plane, "brief")
+    web, claim = with_claim(ns)
+    hub.add(claim, policy(web, only("brief"), propagateDeps=True), web)
+    eventually(lambda: fleet.applied(claim))
+    hub.remove(web)
+    eventually(lambda: "requiredBy" not in fleet.binding(claim)["spec"])
+    hub.delete(kinds.CLUSTER.path(name="brief"))
+    eventually(lambda: not hub.get(kinds.CLUSTER.path(name="brief")))
 
 
 def test_a_dead_member_is_unjoined_by_force_with_a_list_of_what_remains(fleet, hub, plane, ns):

@@ -123,6 +123,14 @@ def deployment(name="web", namespace="default", *, replicas=1, marks=None, **opt
     return obj(kinds.DEPLOYMENT, name, namespace, labels=marks, spec=spec)
 
 
+def with_claim(namespace):
+    """An idle Deployment, and the PersistentVolumeClaim that it mounts."""
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    claim = obj(kinds.PERSISTENT_VOLUME_CLAIM, "data", namespace, spec=spec)
+    return deployment(namespace=namespace, replicas=0, volumes=[volume]), claim
+
+
 def job(name="batch", namespace="default", *, parallelism=1, completions=None, spec=None, **options):
     fields = {"parallelism": parallelism, "completions": completions or parallelism, **(spec or {})}
     return obj(kinds.JOB, name, namespace, spec={**fields, "template": template(restartPolicy="Never", **options)})

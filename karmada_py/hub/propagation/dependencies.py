@@ -8,7 +8,7 @@ from karmada_py.api.objects import Json, Key, annotations_of, canonical_json, ke
 from karmada_py.api.works import manifest_of
 from karmada_py.hub.propagation.copies import read_copies
 from karmada_py.hub.state import HubState
-from karmada_py.placement.bindings import dependencies_of, shares_of, tasks_of, with_annotation
+from karmada_py.placement.bindings import LINGERING, dependencies_of, shares_of, tasks_of, with_annotation
 
 _PRESERVE = "preserveResourcesOnDeletion"
 
@@ -33,30 +33,31 @@ def required_by(binding: Json, parents: list[Json]) -> Json:
     if parents and "placement" not in spec:
         overwrite = any(parent["spec"].get("conflictResolution") == "Overwrite" for parent in parents)
         spec["conflictResolution"] = "Overwrite" if overwrite else "Abort"
-        stayed = {key_of(parent) for parent in parents}
-        if spec.get(_PRESERVE) and any(
-            parent_key(each) not in stayed for each in binding["spec"].get("requiredBy", ())
-        ):
-            binding = with_annotation(binding, wire.NEEDED_BY_PRESERVED, "true")
-        preserves = any(parent["spec"].get(_PRESERVE) for parent in parents)
-        spec[_PRESERVE] = preserves or wire.NEEDED_BY_PRESERVED in annotations_of(binding)
+        # A user that was preserved when it left still runs, so it stays on the list.
+        listed = set(annotations_of(binding).get(wire.PRESERVED_FOR, "").split()) - {
+            str(key_of(each)) for each in parents
+        }
+        listed |= {str(key_of(each)) for each in parents if each["spec"].get(_PRESERVE)}
+        binding, spec[_PRESERVE] = with_annotation(binding, wire.PRESERVED_FOR, " ".join(sorted(listed))), bool(listed)
     return {**binding, "metadata": {**binding["metadata"], "labels": labels}, "spec": spec}
 
 
 def with_lingering(binding: Json, stored: Json, template: Json, works: Mapping[str, Json], state: HubState) -> Json:
     """Keeps the dependencies that the template no longer names, until no copy still runs what did name them."""
-    if annotations_of(binding).get(wire.DEPENDENCIES) == annotations_of(stored).get(wire.DEPENDENCIES):
+    if wire.DEPENDENCIES not in annotations_of(stored):
         return binding
-    named = dependencies_of(binding)
+    named = dependencies_of(binding, with_lingering=False)
     dropped = [each for each in dependencies_of(stored) if each not in named and binding_for(each) in state.bindings]
-    generation, copies = (
-        str(template["metadata"].get("generation")),
-        read_copies(stored, works, state.fleet.clusters, {}),
-    )
-    if not dropped or all(
+    if dropped and not _has_rolled_out(stored, template, works, state):
+        named += [{**each, LINGERING: True} for each in dropped]
+    return with_annotation(binding, wire.DEPENDENCIES, canonical_json(named) if named else None)
+
+
+def _has_rolled_out(binding: Json, template: Json, works: Mapping[str, Json], state: HubState) -> bool:
+    generation = str(template["metadata"].get("generation"))
+    copies = read_copies(binding, works, state.fleet.clusters, {})
+    return all(
         copies[name].healthy
         and annotations_of(manifest_of(work) or {}).get(wire.TEMPLATE_GENERATION, generation) == generation
         for name, work in works.items()
-    ):
-        return binding
-    return with_annotation(binding, wire.DEPENDENCIES, canonical_json([*named, *dropped]))
+    )

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterable, Iterator
 
+from karmada_py.api import kinds
 from karmada_py.api.names import cluster_of_namespace
 from karmada_py.api.objects import Json, Key, annotations_of, dig, is_deleting, labels_of
 from karmada_py.api.works import binding_of, current_answer
@@ -19,6 +20,7 @@ from karmada_py.placement.fleet import Change
 from karmada_py.workloads.selection import selectors_of
 
 _COALESCE_SECONDS = 0.05  # The members of one binding tend to answer together.
+_CLAIMS = TemplateType(*kinds.PERSISTENT_VOLUME_CLAIM[:2])
 
 
 class Triggers:
@@ -141,6 +143,8 @@ class Triggers:
 
     def _fleet_changed(self, change: Change) -> None:
         self._add(change.bindings, "ClusterChanged")
+        if change.cluster and self._state.fleet.clusters[change.cluster.name].deleting:
+            self._type_changed(_CLAIMS)  # It may hold some that have outlived their users, and so do not name it.
 
 
 def _content(obj: Json) -> object:

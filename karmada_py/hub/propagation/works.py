@@ -48,12 +48,9 @@ class WorkWriter:
         if blocker := draft.frozen or self._missing_overrides(draft.policy, key_of(binding).namespace):
             return dict.fromkeys(targets, blocker)
         purged = [name for name, task in tasks.items() if purges_first(task) and name in works and name not in targets]
-        # With no target at all, a policy's binding has lost its placement, which is no reason to delete anything.
-        # A claim that came as a dependency holds data, so it outlives its users as it would in one cluster.
-        may_prune = (
-            bool(targets) if "placement" in binding["spec"] else not kinds.PERSISTENT_VOLUME_CLAIM.matches(template)
-        )
-        strays = [name for name in works if may_prune and name not in targets and name not in tasks]
+        strays = [
+            name for name in works if name not in targets and name not in tasks and self._may_prune(binding, name)
+        ]
         outdated = [name for name, work in works.items() if not is_copy_of(template, work)]
         await self._client.delete_each(kinds.WORK, [works[name] for name in {*purged, *strays, *outdated}])
         clusters = self._state.fleet.clusters
@@ -79,6 +76,13 @@ class WorkWriter:
             failures |= await self._write_all(writes)
             metrics.WORK_SYNC_SECONDS.labels("error" if failures else "success").observe(time.monotonic() - started)
         return failures
+
+    def _may_prune(self, binding: Json, cluster: str) -> bool:
+        if "placement" in binding["spec"]:  # With no target at all it has lost its placement, which deletes nothing.
+            return bool(targets_of(binding))
+        # A claim that came as a dependency holds data, so it outlives its users as it would in one cluster.
+        view = self._state.fleet.clusters.get(cluster)
+        return not kinds.PERSISTENT_VOLUME_CLAIM.matches(binding["spec"]["resource"]) or bool(view and view.deleting)
 
     def _wanted(self, template: Json, binding: Json, cluster: str, replicas: int | None) -> Json | None:
         """The Work to create or update, if any."""

@@ -6,30 +6,38 @@ from karmada_py.api import kinds, wire
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json, dig, is_deleting, key_of, labels_of, parse_time
 from karmada_py.errors import RefusedError
-from karmada_py.kube import Client, NotFoundError, discover
+from karmada_py.kube import ApiError, Client, NotFoundError, discover
 
 _BY_PRODUCTS = ("Event", "Endpoints", "EndpointSlice", "PodMetrics")
 _IN_EVERY_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
-_OURS_LEAVE_SECONDS = 30.0
+_PATIENCE_SECONDS = 30.0
+_UNKNOWN = "objects that cannot be listed"
 
 
 async def taken_along(member: Client, obj: Json, work: Json) -> list[str]:
     """What must not be deleted with this object. Raises RefusedError if it is too soon to tell."""
     if kinds.NAMESPACE.matches(obj):
         return await foreign_objects(member, obj["metadata"]["name"])
-    if not kinds.CRD.matches(obj):
-        return []
-    spec = obj["spec"]
-    if (version := next((each["name"] for each in spec["versions"] if each["served"]), None)) is None:
-        return ["objects that cannot be listed"]
-    kind = Kind(f"{spec['group']}/{version}", spec["names"]["kind"], spec["names"]["plural"])
+    return await _instances(member, obj["spec"], work) if kinds.CRD.matches(obj) else []
+
+
+async def _instances(member: Client, definition: Json, work: Json) -> list[str]:
+    names, deleted_at = definition["names"], dig(work, "metadata", "deletionTimestamp")
+    is_patient = deleted_at and time.time() < parse_time(deleted_at) + _PATIENCE_SECONDS
+    # The stored version needs no conversion webhook, which may have been withdrawn already.
+    version = max(definition["versions"], key=lambda each: (each["served"], each["storage"]))
+    if not version["served"]:
+        return [_UNKNOWN]
+    kind = Kind(f"{definition['group']}/{version['name']}", names["kind"], names["plural"])
     try:
         instances = [each for each in await member.list_all(kind, metadata_only=True) if not is_deleting(each)]
     except NotFoundError:  # It was never established.
         return []
-    deleted_at = dig(work, "metadata", "deletionTimestamp")
-    is_recent = deleted_at and time.time() < parse_time(deleted_at) + _OURS_LEAVE_SECONDS
-    if instances and is_recent and all(wire.MANAGED in labels_of(each) for each in instances):
+    except ApiError:
+        if is_patient:
+            raise
+        return [_UNKNOWN]
+    if instances and is_patient and all(wire.MANAGED in labels_of(each) for each in instances):
         raise RefusedError(f"waiting for our own {kind.plural} to go before their CRD")
     return [f"{kind.kind} {key_of(each)}" for each in instances]
 
