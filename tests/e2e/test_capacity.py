@@ -107,16 +107,39 @@ def test_a_federated_quota_holds_a_workload_back_and_reports_its_use(fleet, hub,
     eventually(lambda: fleet.condition(second, "Scheduled")["reason"] == "QuotaExceeded")
     hub.remove(first)
     eventually(lambda: fleet.running(ns, "second") == {"member1": 1, "member2": 1})
-    generation = member.read(second)["metadata"]["generation"]
-    hub.edit(second, spec={"template": deployment("second", cpu=2)["spec"]["template"]})
-    eventually(lambda: fleet.condition(second, "Scheduled")["reason"] == "QuotaExceeded")
-    consistently(lambda: member.read(second)["metadata"]["generation"] == generation, seconds=1)
-    hub.edit(quota, spec={"overall": {"cpu": "4"}})
-    eventually(
-        lambda: member.read(second)["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]["cpu"] == "2"
-    )
     hub.remove(quota, second)
     eventually(lambda: not member.all(kinds.RESOURCE_QUOTA, ns))
+
+
+def test_larger_pods_wait_quietly_for_their_quota(fleet, hub, ns):
+    def cpus(copies):
+        return [
+            each["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]["cpu"] for each in copies.values()
+        ]
+
+    def is_idle():
+        series = 'karmada_py_workqueue_work_duration_seconds_count{name="propagation"}'
+        before = fleet.metric(series)
+        consistently(lambda: fleet.metric(series) == before, seconds=1)
+        return True
+
+    quota, web = (
+        obj(kinds.FEDERATED_RESOURCE_QUOTA, "q", ns, spec={"overall": {"cpu": "2"}}),
+        deployment("web", ns, cpu=1),
+    )
+    fleet.cli("cordon", "member2")
+    try:
+        hub.add(quota, policy(web, BOTH), web)
+        eventually(lambda: fleet.applied(web))
+        hub.edit(web, spec=deployment(cpu=3)["spec"])
+        eventually(lambda: fleet.condition(web, "Scheduled")["reason"] == "QuotaExceeded")
+    finally:
+        fleet.cli("uncordon", "member2")  # The old pods would fit there, and the new ones do not.
+    eventually(is_idle)
+    assert cpus(fleet.copies(web)) == ["1"]
+    hub.edit(quota, spec={"overall": {"cpu": "6"}})
+    eventually(lambda: cpus(fleet.copies(web)) == ["3", "3"])
+    hub.remove(quota, web)
 
 
 def test_an_autoscaled_pool_takes_what_real_nodes_cannot(fleet, hub, ns):

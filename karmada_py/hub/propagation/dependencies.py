@@ -33,13 +33,16 @@ def required_by(binding: Json, parents: list[Json]) -> Json:
     if parents and "placement" not in spec:
         overwrite = any(parent["spec"].get("conflictResolution") == "Overwrite" for parent in parents)
         spec["conflictResolution"] = "Overwrite" if overwrite else "Abort"
-        # A user that was preserved when it left still runs, so it stays on the list.
-        listed = set(annotations_of(binding).get(wire.PRESERVED_FOR, "").split()) - {
-            str(key_of(each)) for each in parents
-        }
-        listed |= {str(key_of(each)) for each in parents if each["spec"].get(_PRESERVE)}
-        binding, spec[_PRESERVE] = with_annotation(binding, wire.PRESERVED_FOR, " ".join(sorted(listed))), bool(listed)
+        users = _preserving_users(binding, parents)
+        binding, spec[_PRESERVE] = with_annotation(binding, wire.PRESERVED_FOR, " ".join(users)), bool(users)
     return {**binding, "metadata": {**binding["metadata"], "labels": labels}, "spec": spec}
+
+
+def _preserving_users(binding: Json, parents: list[Json]) -> list[str]:
+    """One that was preserved when it left still runs, so it stays on the list."""
+    earlier = dict.fromkeys(annotations_of(binding).get(wire.PRESERVED_FOR, "").split(), True)
+    present = {str(key_of(each)): bool(each["spec"].get(_PRESERVE)) for each in parents}
+    return sorted(name for name, preserves in (earlier | present).items() if preserves)
 
 
 def with_lingering(binding: Json, stored: Json, template: Json, works: Mapping[str, Json], state: HubState) -> Json:

@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from karmada_py.api import kinds, wire
 from karmada_py.api.objects import Json, Key, annotations_of, is_deleting, key_of, labels_of
@@ -17,11 +18,12 @@ from karmada_py.hub.propagation.patience import Patience
 from karmada_py.hub.propagation.placer import Placed, Placer
 from karmada_py.hub.propagation.reporter import Reporter
 from karmada_py.hub.propagation.sources import Sources
+from karmada_py.hub.propagation.waking import Waker
 from karmada_py.hub.propagation.works import WorkWriter
 from karmada_py.kube import InvalidError
-from karmada_py.placement.bindings import priority_of, shares_of, targets_of, tasks_of, with_completions
+from karmada_py.placement.bindings import shares_of, targets_of, tasks_of, with_completions
 from karmada_py.placement.fleet import Change
-from karmada_py.placement.scheduler import OUTGROWN, Scheduler
+from karmada_py.placement.scheduler import Scheduler
 from karmada_py.placement.waiting import WaitingQueue
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.process import run_together
@@ -44,20 +46,16 @@ class Propagator:
         self._works = WorkWriter(context, sources)
         self._reporter = Reporter(context, sources, patience, like_karmada=scheduler.like_karmada)
         self._patience = patience
-        self._woken: set[Key] = set()
         self._echoed: dict[Key, bool] = {}  # For each running cycle, whether `absorbs_echo` has been called.
         self._bindings = BindingWriter(context, sources.templates, self._reporter)
 
     async def run(self) -> None:
+        revisit = partial(self.controller.add, flow="woken")
+        waker = Waker(self._state, self.waiting, self._bindings, place=self._place_stored, revisit=revisit)
         with contextlib.ExitStack() as stack:
             stack.callback(self._bindings.restore_all)
-            stack.callback(self._woken.clear)
-            stack.callback(self._state.on_fleet_change(self._wake))
-            unplaced = [each for _, each in self._state.bindings.items() if not _is_placed(each)]
-            for binding in sorted(
-                unplaced, key=lambda each: (-priority_of(each), each["metadata"]["creationTimestamp"])
-            ):
-                self._decide_ahead(key_of(binding))
+            stack.callback(self._state.on_fleet_change(self._update_pause))
+            stack.enter_context(waker.listening())
             await run_together(self.controller.run(), self._end_waits())
 
     def absorbs_echo(self, key: Key) -> bool:
@@ -182,34 +180,15 @@ class Propagator:
         self._state.bindings.observe(await self._context.client.update(self._state.bindings.kind(key), remaining))
         return True
 
-    def _wake(self, change: Change) -> None:
+    def _place_stored(self, stored: Json) -> Placed:
+        binding = self._reporter.with_latest_status(stored)
+        return self.placer.place(
+            binding, self._copies(binding, self._works.of_binding(key_of(stored)), {}), time.time()
+        )
+
+    def _update_pause(self, change: Change) -> None:
         if change.cluster:
             self.placer.pause.update(time.time())
-        if keys := self.waiting.helped_by(change):
-            if not self._woken:
-                asyncio.get_running_loop().call_soon(self._serve_woken)
-            self._woken.update(keys)
-
-    def _serve_woken(self) -> None:
-        """Freed room is given out here and now, by priority, however long the writes then have to queue."""
-        in_turn = self.waiting.in_turn(self._woken)
-        self._woken.clear()
-        for key in in_turn:
-            self._decide_ahead(key)
-
-    def _decide_ahead(self, key: Key) -> None:
-        if self._bindings.is_assumed(key) or (stored := self._state.bindings.get(key)) is None or is_deleting(stored):
-            return
-        if (failure := self.waiting.failure(key)) and failure.trigger == OUTGROWN:
-            self.controller.add(key, "woken")  # What it waits for is in its template, and not yet in its binding.
-            return
-        binding = self._reporter.with_latest_status(stored)
-        placed = self.placer.place(binding, self._copies(binding, self._works.of_binding(key), {}), time.time())
-        if moved := placed.binding["spec"] != stored["spec"]:
-            self._bindings.assume(key, placed)
-        if moved or placed.failure != self.waiting.failure(key):
-            self.controller.add(key, "woken")
-            metrics.incoming("RoomChanged").inc()
 
     def _forget(self, key: Key) -> None:
         self._bindings.restore(key)
@@ -217,13 +196,6 @@ class Propagator:
         self.waiting.forget(key)
         self.placer.forget(key)
         self._reporter.forget(key)
-
-
-def _is_placed(binding: Json) -> bool:
-    shares = shares_of(binding)
-    return "placement" not in binding["spec"] or (
-        bool(shares) and sum(shares.values()) >= binding["spec"].get("replicas", 0)
-    )
 
 
 def _basis(binding: Json) -> tuple[object, ...]:

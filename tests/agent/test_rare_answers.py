@@ -1,12 +1,20 @@
-"""What the binder concludes from answers that a real server gives too rarely to wait for."""
+"""What the node scheduler concludes from answers that a real server gives too rarely to wait for."""
+
+import asyncio
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
 from karmada_py.agent.node_scheduler.binder import Binder
+from karmada_py.agent.node_scheduler.dispatcher import Dispatcher
 from karmada_py.errors import UnreachableError
 from karmada_py.kube import ApiError, ConflictError, ForbiddenError
+from karmada_py.nodes.orders import Evict
+from karmada_py.nodes.pods import parse_pod
 from tests.nodes.bench import Bench
 from tests.support.builders import node, pod
+from tests.support.tasks import running
+from tests.support.waiting import eventually_async
 
 LOST, BUSY = UnreachableError("no reply"), ApiError(503, "", "busy")
 CONFLICT, FORBIDDEN = ConflictError(409, "", "already assigned"), ForbiddenError(403, "", "denied")
@@ -22,7 +30,8 @@ class Script:
             raise answer
         return answer
 
-    request_bytes = get
+    request = request_bytes = get
+    create = AsyncMock()  # Of events.
 
 
 async def bind(*answers):
@@ -40,3 +49,16 @@ async def test_a_bind_that_landed_is_never_given_up(answers):
 async def test_a_refusal_stands_once_the_pod_is_known_to_be_unbound(answers):
     with pytest.raises(ForbiddenError):
         await bind(*answers)
+
+
+@pytest.mark.parametrize(("found", "is_given_up"), [(pod("victim"), True), (pod("namesake"), False), (None, False)])
+async def test_a_conflict_ends_an_eviction_well_only_if_the_victim_has_gone(found, is_given_up):
+    cluster, script, victim = Mock(), Script([CONFLICT, found]), parse_pod(pod("victim", node="a"), ours=True)
+
+    async def evict():
+        async with asyncio.TaskGroup() as tasks:
+            Dispatcher(script, cluster, Mock(), tasks, name="test").dispatch([Evict((victim,), "preempt", "")])
+
+    async with running(evict()):
+        await eventually_async(lambda: not script.answers)
+    assert cluster.eviction_failed.called is is_given_up
