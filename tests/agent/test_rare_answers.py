@@ -1,13 +1,17 @@
 """What the node scheduler concludes from answers that a real server gives too rarely to wait for."""
 
 import asyncio
+import time
 from unittest.mock import AsyncMock, Mock
 
 import pytest
 
+from karmada_py.agent.node_scheduler import node_lock
 from karmada_py.agent.node_scheduler.binder import Binder
 from karmada_py.agent.node_scheduler.dispatcher import Dispatcher
+from karmada_py.api.objects import Key, format_time
 from karmada_py.errors import UnreachableError
+from karmada_py.fit import hami
 from karmada_py.kube import ApiError, ConflictError, ForbiddenError
 from karmada_py.nodes.orders import Evict
 from karmada_py.nodes.pods import parse_pod
@@ -62,3 +66,13 @@ async def test_a_conflict_ends_an_eviction_well_only_if_the_victim_has_gone(foun
     async with running(evict()):
         await eventually_async(lambda: not script.answers)
     assert cluster.eviction_failed.called is is_given_up
+
+
+async def test_the_node_lock_of_a_bound_pod_that_is_being_deleted_is_respected_until_it_has_gone():
+    locked, leaving = node("a"), pod("old", node="a", phase="Pending")
+    locked["metadata"]["annotations"] = {hami.LOCK: f"{format_time(time.time())},default,old"}
+    leaving["metadata"]["deletionTimestamp"] = format_time(time.time() + 30)
+    script = Script([locked, leaving, locked, None])
+    script.amend = AsyncMock()
+    await node_lock.lock(script, "a", Key("default", "next"))
+    assert (script.answers, script.amend.await_count) == ([], 1)

@@ -5,7 +5,7 @@ import contextlib
 import time
 
 from karmada_py.api import kinds
-from karmada_py.api.objects import Json, Key, annotations_of, dig, format_time, is_deleting, parse_time
+from karmada_py.api.objects import Json, Key, annotations_of, dig, format_time, parse_time
 from karmada_py.errors import RefusedError
 from karmada_py.fit import hami
 from karmada_py.kube import Client, ConflictError
@@ -45,7 +45,8 @@ async def _is_abandoned(client: Client, held: str) -> bool:
     except ValueError:
         return True
     pod = await client.get(kinds.POD, name, namespace)
-    if pod is None or is_deleting(pod) or dig(pod, "status", "phase") in ("Succeeded", "Failed"):
+    # Being deleted is not enough: its kubelet may not know yet, and would serve it the next holder's cards.
+    if pod is None or dig(pod, "status", "phase") in ("Succeeded", "Failed"):
         return True
     # We bind one at a time, so an unbound holder was left by a scheduler that died between its two writes.
     return age > (_EXPIRY_SECONDS if dig(pod, "spec", "nodeName") else _UNBOUND_EXPIRY_SECONDS)
