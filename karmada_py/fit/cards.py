@@ -8,6 +8,7 @@ from karmada_py.api import pods
 from karmada_py.api.pods import PodError, Role
 
 WHOLE = 1000  # Shares are in thousandths of a card.
+MAX_FIGURE = 2**30  # Of a card's memory in MiB, its slots and its zone.
 MAX_CARDS = 256  # Time slicing can multiply a node's cards without limit, and every row is as wide as the widest.
 
 
@@ -113,7 +114,8 @@ class CardRules(NamedTuple):
     def allows(self, card: Card) -> bool:
         if (self.models or self.model_parts or self.avoided_parts) and not self.allows_model(card.model):
             return False
-        if (self.ids and card.id.lower() not in self.ids) or card.id.lower() in self.avoided_ids:
+        # A report does not name its cards, so there any might be the one.
+        if (self.ids and card.id and card.id.lower() not in self.ids) or card.id.lower() in self.avoided_ids:
             return False
         if not card.used or (self.tags == NO_TAGS and not card.tags):
             return True
@@ -156,11 +158,18 @@ def charge_cards(cards: Sequence[Card], shares: Iterable[Share], tags: Tags = NO
 
 
 def held_shares(roles: Sequence[Role], assignment: Assignment) -> tuple[Share, ...]:
-    """What the pod holds: on each card its lasting containers' shares, topped up to its largest init container's."""
-    held = [share for role, shares in zip(roles, assignment, strict=True) if role != "init" for share in shares]
-    for index, milli, mib in (s for role, each in zip(roles, assignment, strict=True) if role == "init" for s in each):
+    """What the pod holds: on each card its lasting containers' shares, topped up for its hungriest init container."""
+
+    def shares_of(*wanted: Role) -> list[Share]:
+        return [share for role, shares in zip(roles, assignment, strict=True) if role in wanted for share in shares]
+
+    held, sidecars = shares_of("app", "sidecar"), shares_of("sidecar")
+    for init in shares_of("init"):
+        index = init.card
         present = [share for share in held if share.card == index]
-        milli, mib = max(0, milli - sum(s.milli for s in present)), max(0, mib - sum(s.memory_mib for s in present))
+        together = [init, *(share for share in sidecars if share.card == index)]
+        milli = max(0, sum(s.milli for s in together) - sum(s.milli for s in present))
+        mib = max(0, sum(s.memory_mib for s in together) - sum(s.memory_mib for s in present))
         if present:
             held[held.index(present[0])] = Share(index, present[0].milli + milli, present[0].memory_mib + mib)
         else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from karmada_py.api.objects import Json
-from karmada_py.fit.cards import Assignment, Card
+from karmada_py.fit.cards import MAX_FIGURE, Assignment, Card
 
 REGISTER = "hami.io/node-nvidia-register"
 CORDON = "hami.io/device-cordon"
@@ -17,8 +17,6 @@ NODE = "hami.io/vgpu-node"
 ASSIGNED_AT = "hami.io/vgpu-time"
 BOUND_AT = "hami.io/bind-time"
 BIND_PHASE = "hami.io/bind-phase"
-
-_MAX_FIGURE = 2**30
 
 
 class NamedShare(NamedTuple):
@@ -38,7 +36,7 @@ def parse_inventory(annotations: Mapping[str, str]) -> tuple[Card, ...]:
                 str(entry.get("type", "")),
                 _figure(entry.get("devmem", 0)),
                 slots=_figure(entry.get("count", 10)),
-                zone=max(0, int(entry.get("numa", 0))),
+                zone=_figure(max(0, int(entry.get("numa", 0)))),
                 id_=str(entry["id"]),
             )
             for entry in entries
@@ -56,7 +54,7 @@ def _older(text: str) -> Json:
 
 
 def _figure(value: str | int) -> int:
-    if not 0 <= (number := int(value)) <= _MAX_FIGURE:
+    if not 0 <= (number := int(value)) <= MAX_FIGURE:
         raise ValueError(f"{number} is out of range")
     return number
 

@@ -50,7 +50,7 @@ class Occupancy:
         self.topology = topology
         for uid, zones in self._zones.items():
             if topology and topology.consumers is not None:
-                zones.reported |= self.pods[uid].key in topology.consumers
+                zones.reported |= topology.held_by(self.pods[uid].key, uid) is not None
             else:
                 zones.reported |= zones.running_since < math.inf
 
@@ -62,7 +62,7 @@ class Occupancy:
                 self._zones[pod.uid] = _Zones(claim.grant)
         elif pod.uid not in self.pods and pod.phase == "Pending" and self.topology and (state := self.state()):
             grant = self._alignment.admit(pod.demand, state.topology)
-            if isinstance(grant, Grant) and grant.held and pod.key not in (self.topology.consumers or ()):
+            if isinstance(grant, Grant) and grant.held and not self.topology.held_by(pod.key, pod.uid):
                 self._zones[pod.uid] = _Zones(grant)
         self.pods[pod.uid] = pod
         if pod.phase == "Running" and (zones := self._zones.get(pod.uid)) and zones.running_since == math.inf:
@@ -104,7 +104,8 @@ class Occupancy:
         """None if nothing says which cards the pod has."""
         if not node.machine.shares_cards:
             return None if GPU in pod.demand.requests else ()
-        if not pod.allocation:
+        # An unbound pod's annotation is left from an earlier life, as after a restore.
+        if not pod.allocation or not pod.node:
             return self._chosen.get(pod.uid)
         try:
             entries = hami.parse_allocation(pod.allocation)
@@ -119,13 +120,12 @@ class Occupancy:
     def _topology(self, without: Collection[str]) -> Topology | None:
         topology = self.topology
         assert topology is not None
-        consumers = topology.consumers or {}
         for uid, pod in self.pods.items():
             zones = self._zones.get(uid)
-            if pod.key in consumers:
+            if listed := topology.held_by(pod.key, uid):
                 ignored = self._alignment.mode == "dynamic" and not pod.demand.numa.dedicated
                 if uid in without or ignored:
-                    topology = topology.refunded(consumers[pod.key])
+                    topology = topology.refunded(listed)
             elif zones is None:
                 continue
             elif uid in without:

@@ -11,7 +11,7 @@ from karmada_py.api.pods import GPU, pod_requests
 from karmada_py.api.quantity import to_amounts
 from karmada_py.errors import InputError
 from karmada_py.fit import hami
-from karmada_py.fit.cards import MAX_CARDS, Card
+from karmada_py.fit.cards import MAX_CARDS, MAX_FIGURE, Card
 from karmada_py.fit.demand import Demand, demand_of
 from karmada_py.fit.machines import NAME_FIELD, UNSCHEDULABLE_TAINT, Machine
 from karmada_py.fit.state import NodeState
@@ -41,8 +41,9 @@ class NodeRecord:
             except ValueError:
                 cards = ()  # Cards that we cannot name cannot be given out.
         else:
-            memory = labels.get(f"{GPU}.memory", "")
-            card = Card.unused(labels.get(f"{GPU}.product", ""), int(memory) if memory.isdecimal() else 0)
+            text = labels.get(f"{GPU}.memory", "")
+            memory_mib = int(text) if text.isdecimal() and int(text) <= MAX_FIGURE else 0
+            card = Card.unused(labels.get(f"{GPU}.product", ""), memory_mib)
             cards = (card,) * min(allocatable.get(GPU, 0), MAX_CARDS)
         machine = Machine({**labels, NAME_FIELD: name}, taints, allocatable, shared)
         return cls(

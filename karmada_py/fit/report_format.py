@@ -16,7 +16,7 @@ import orjson
 from karmada_py.api.objects import SHAPE_ERRORS, Json, parse_message
 from karmada_py.api.quantity import Amounts
 from karmada_py.errors import InputError
-from karmada_py.fit.cards import MAX_CARDS, WHOLE, Card, CardRules, Tags
+from karmada_py.fit.cards import MAX_CARDS, MAX_FIGURE, WHOLE, Card, CardRules, Tags
 from karmada_py.fit.machines import Machine
 from karmada_py.fit.mix import Shape
 from karmada_py.fit.numa.topology import Topology, Zone
@@ -28,6 +28,7 @@ TARGET_BYTES = 195_000
 MAX_EXPANDED_BYTES = 32 * 2**20
 
 _MAX_SHAPES = 256
+_MAX_SHAPE_TEXT = 500  # A pod can name any number of GPU models, and must not crowd the nodes out.
 _MAX_NODES = 100_000
 
 T = TypeVar("T")
@@ -68,6 +69,7 @@ def _pack(report: Report) -> str:
         for state, count in zip(report.nodes, report.counts, strict=True)
     ]
     mix = [[count, *shape[:4], *map(sorted, shape.models[:3])] for shape, count in report.mix.items()]
+    mix = [entry for entry in mix if len(str(entry)) <= _MAX_SHAPE_TEXT]
     body = {
         "machines": [[each.labels, each.taints, each.allocatable, each.shares_cards] for each in machines.values()],
         "cards": [[*card[:7], sorted(map(list, card.tags))] for card in cards],
@@ -140,7 +142,7 @@ def _set(build: Callable[[Any], T], entries: list[Hashable]) -> frozenset[T]:
 
 
 def _card(model: Any, total: Any, milli: Any, mib: Any, slots: Any, used: Any, zone: Any, tags: Any) -> Card:
-    total, mib, slots, zone = (_count(each, 2**30) for each in (total, mib, slots, zone))
+    total, mib, slots, zone = (_count(each, MAX_FIGURE) for each in (total, mib, slots, zone))
     present = _set(lambda entry: Tags(*map(str, entry)), tags)
     return Card(str(model), total, _count(milli, WHOLE), mib, slots, bool(used), zone, "", present)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from karmada_py.api import kinds
 from karmada_py.api.objects import Json, Key, dig
-from karmada_py.api.quantity import Amounts, to_amount, to_amounts
+from karmada_py.api.quantity import Amounts, to_amounts
 
 SINGLE = "single-numa-node"
 RESTRICTED = "restricted"
@@ -52,7 +52,11 @@ class Topology(NamedTuple):
     pod_scope: bool = False
     memory_sets: frozenset[ZoneSet] = frozenset()
     max_zones: int = _SEARCHED_ZONES
-    consumers: Mapping[Key, Grant] | None = None  # Only Katalyst's object names them.
+    consumers: Mapping[str, Grant] | None = None  # Only Katalyst's object names them, as `namespace/name/uid`.
+
+    def held_by(self, pod: Key, uid: str) -> Grant | None:
+        """The uid tells a pod from the one that it has replaced, which the object may still list."""
+        return (self.consumers.get(f"{pod}/{uid}") or self.consumers.get(str(pod))) if self.consumers else None
 
     def lists(self, resource: str) -> bool:
         return any(resource in zone.capacity for zone in self.zones)
@@ -114,15 +118,20 @@ def _zone_id(name: object) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 3 and int(text) <= _MAX_ZONE_ID else None
 
 
+def _amounts(quantities: Json | None) -> Amounts:
+    """An exporter can count an overbooked zone below zero, which no capacity report may hold."""
+    return {name: max(0, amount) for name, amount in to_amounts(quantities).items()}
+
+
 def _standard(obj: Json) -> Topology:
     zones = []
     for zone in obj.get("zones") or ():
         if zone.get("type") == "Node" and (id_ := _zone_id(zone.get("name"))) is not None:
             capacity, allocatable, available = (
-                {each["name"]: to_amount(each["name"], each.get(figure, 0)) for each in zone.get("resources") or ()}
+                _amounts({each["name"]: each.get(figure, 0) for each in zone.get("resources") or ()})
                 for figure in ("capacity", "allocatable", "available")
             )
-            costs = ((_zone_id(cost["name"]), cost["value"]) for cost in zone.get("costs") or ())
+            costs = ((_zone_id(cost["name"]), max(0, int(cost["value"]))) for cost in zone.get("costs") or ())
             zones.append(
                 Zone(id_, capacity, allocatable, available, 0, tuple((i, c) for i, c in costs if i is not None))
             )
@@ -146,15 +155,14 @@ def _katalyst(obj: Json) -> Topology:
         if child.get("type") == "Numa" and (id_ := _zone_id(child.get("name"))) is not None
     }
     zones: list[Zone] = []
-    held: dict[Key, dict[int, Amounts]] = {}
+    held: dict[str, dict[int, Amounts]] = {}
     for position, id_ in enumerate(sorted(found)):
         socket, child = found[id_]
-        allocatable = to_amounts(dig(child, "resources", "allocatable"))
-        capacity = to_amounts(dig(child, "resources", "capacity")) or allocatable
+        allocatable = _amounts(dig(child, "resources", "allocatable"))
+        capacity = _amounts(dig(child, "resources", "capacity")) or allocatable
         zones.append(Zone(id_, capacity, allocatable, allocatable, socket))
         for allocation in child.get("allocations") or ():
-            namespace, name, *_ = f"{allocation.get('consumer', '')}/".split("/")
-            held.setdefault(Key(namespace, name), {})[position] = to_amounts(allocation.get("requests"))
+            held.setdefault(allocation.get("consumer", ""), {})[position] = _amounts(allocation.get("requests"))
     consumers = {}
     topology = Topology(tuple(zones), *parse_policy(dig(obj, "status", "topologyPolicy", default="")))
     for key, by_zone in held.items():
