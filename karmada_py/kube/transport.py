@@ -65,8 +65,8 @@ class Transport:
             cause = f"{error.status} {error.message}"
         elif isinstance(error, aiohttp.ClientPayloadError):
             cause = "the answer was cut off"
-        elif type(error) is aiohttp.ClientConnectorError and error.errno:  # Its text holds memory addresses.
-            cause = os.strerror(error.errno)
+        elif type(error) is aiohttp.ClientConnectorError:  # Its text holds memory addresses.
+            cause = os.strerror(error.errno) if error.errno else "the connection was cut off"
         return UnreachableError(f"cannot reach {self.target} at {self.connection.server}: {cause}")
 
     async def close(self) -> None:

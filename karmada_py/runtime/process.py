@@ -54,8 +54,10 @@ async def _cancelled_by_signals(main: Coroutine[Any, Any, T]) -> T:
 
 
 def _report_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    # uvloop goes on with the TLS handshake of a request that was cancelled, and then finds its socket closed.
-    if "the handler is closed" not in str(context.get("exception")):
+    # uvloop goes on with the TLS handshake of a request that has ended, and then finds its socket closed or reset.
+    error, future = context.get("exception"), context.get("future")
+    was_reset = isinstance(error, ConnectionError) and future is not None and not isinstance(future, asyncio.Task)
+    if not was_reset and "the handler is closed" not in str(error):
         loop.default_exception_handler(context)
 
 
