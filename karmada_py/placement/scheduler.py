@@ -127,18 +127,10 @@ class Scheduler:
         request, names = candidates.request, candidates.names
         if self.like_karmada or not request.is_workload or (candidates.needed and request.placement.follows_room):
             return names
-        if (
-            candidates.needed
-            and request.indivisible
-            and (
-                roomy := [
-                    name
-                    for name in names
-                    if candidates.available[name] >= candidates.needed or name in request.previous
-                ]
-            )
-        ):
-            return roomy
+        if candidates.needed and request.indivisible:
+            available = candidates.available
+            if roomy := [name for name in names if available[name] >= candidates.needed or name in request.previous]:
+                return roomy
         demands = [role.demand for role in request.pods_for(1)]
         able = [
             name

@@ -55,6 +55,8 @@ class Placer:
         self._unhealthy_since: dict[Key, dict[str, float]] = {}
 
     def over_quota(self, binding: Json) -> Decision | None:
+        if not self._fleet.has_quota(key_of(binding).namespace):
+            return None
         try:
             return over_quota(Request.of(binding), self._fleet)
         except InputError:

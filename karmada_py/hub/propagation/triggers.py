@@ -20,7 +20,6 @@ from karmada_py.placement.fleet import Change
 from karmada_py.workloads.selection import selectors_of
 
 _COALESCE_SECONDS = 0.05  # The members of one binding tend to answer together.
-_CLAIMS = TemplateType(*kinds.PERSISTENT_VOLUME_CLAIM[:2])
 
 
 class Triggers:
@@ -144,7 +143,13 @@ class Triggers:
     def _fleet_changed(self, change: Change) -> None:
         self._add(change.bindings, "ClusterChanged")
         if change.cluster and self._state.fleet.clusters[change.cluster.name].deleting:
-            self._type_changed(_CLAIMS)  # It may hold some that have outlived their users, and so do not name it.
+            self._add(self._claims_in(change.cluster.name), "ClusterChanged")
+
+    def _claims_in(self, cluster: str) -> set[Key]:
+        """By their Works: the binding of a claim that has outlived its users no longer names the cluster."""
+        keys = self._state.works_by["type", *kinds.PERSISTENT_VOLUME_CLAIM[:2]]
+        works = (self._state.works.get(key) for key in keys if cluster_of_namespace(key.namespace) == cluster)
+        return {binding for work in works if work and (binding := binding_of(work))}
 
 
 def _content(obj: Json) -> object:

@@ -20,10 +20,6 @@ _SYNC_SECONDS = 5.0
 _Event: TypeAlias = tuple[Json | None, Json | None]
 
 
-class NotServedError(RefusedError):
-    """The member has no such kind."""
-
-
 @dataclass
 class _Cache:
     informer: ObjectInformer
@@ -45,7 +41,7 @@ class ManagedObjects:
     async def kind(self, api_version: str, name: str) -> Kind:
         if (api_version, name) not in self._kinds:
             if (kind := await resolve_kind(self._member, api_version, name)) is None:
-                raise NotServedError(f"the member does not serve {api_version} {name}")
+                raise RefusedError(f"the member does not serve {api_version} {name}")
             self._kinds[api_version, name] = kind
         return self._kinds[api_version, name]
 

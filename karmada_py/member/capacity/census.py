@@ -33,9 +33,8 @@ class CountedPod(NamedTuple):
         if not record.node and dig(scheduled, "reason") == "Unschedulable":
             since = int(parse_time(dig(scheduled, "lastTransitionTime") or pod["metadata"]["creationTimestamp"]))
         if record.finished and dig(pod, "spec", "restartPolicy") == "Always":
-            return cls(
-                record, ()
-            )  # Left by a node's shutdown. It is no finished share of the work: another replaces it.
+            # Left by a node's shutdown. It is no finished share of the work: another replaces it.
+            return cls(record, ())
         return cls(record, _workload_ids(record.key.namespace, tuple(possible_owners(pod))), since)
 
 

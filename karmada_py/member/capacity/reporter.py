@@ -23,6 +23,7 @@ from karmada_py.runtime.process import run_together
 _GATHER_SECONDS = 0.1
 _PERIOD_SECONDS = 1.0  # The least time between two reports.
 _TOPOLOGY_SECONDS = 10.0
+_FIRST_TOPOLOGY_SECONDS = 10.0  # How long the first report waits for the zones to be listed.
 _BUSY_SHARE = 0.2  # In a very large cluster, reports slow down rather than take more of the process than this.
 
 
@@ -60,7 +61,7 @@ class CapacityReporter:
     async def _control(self) -> None:
         await wait_synced(*(each for each in self._informers if not each.kind.group))
         with contextlib.suppress(TimeoutError):  # A report with no zones is better than one that stands still.
-            await asyncio.wait_for(wait_synced(*self._informers), _TOPOLOGY_SECONDS)
+            await asyncio.wait_for(wait_synced(*self._informers), _FIRST_TOPOLOGY_SECONDS)
         with contextlib.ExitStack() as stack:
             stack.callback(self._link.follow(self._link.works, self._work_changed))
             stack.callback(self._link.follow(self._link.reports, self._changed))
