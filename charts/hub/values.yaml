@@ -8,6 +8,8 @@ tolerations: []
 
 hub:
   replicas: 2
+  # More replicas, which only serve Push members and cache only their own members' Works. With 0, the others serve them.
+  shards: 0
   # The content of a SchedulerProfile file, without apiVersion and kind.
   profile: {base: default}
   # HTTPS for the dashboard and the metrics. Without it, the dashboard works only through a port-forward.

@@ -4,13 +4,12 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, TypeAlias
 
-from karmada_py.api import wire
-from karmada_py.api.objects import Key
-from karmada_py.hub import members
 from karmada_py.hub.clusters import role as clusters
 from karmada_py.hub.context import HubContext
+from karmada_py.hub.members.caches import OwnCaches, SharedCaches
+from karmada_py.hub.members.role import MembersRole
 from karmada_py.hub.propagation import role as propagation
-from karmada_py.hub.settings import HubSettings
+from karmada_py.hub.settings import HubSettings, role_lease
 from karmada_py.hub.state import HubState
 from karmada_py.kube import Client
 from karmada_py.placement.scheduler.algorithm import Scheduler
@@ -30,20 +29,20 @@ class Hub:
         self._roles: dict[str, Role] = {
             "propagation": partial(propagation.run, scheduler=scheduler),
             "clusters": clusters.run,
-            "members": members.run,
         }
 
     async def run(self) -> None:
-        await run_together(self.state.run(), *(self._stand_for(role) for role in self._settings.roles))
+        await run_together(self.state.run(), *map(self._stand_for, self._settings.roles))
 
     async def _stand_for(self, role: str) -> None:
-        await self.state.wait_synced()
-        if not self._settings.leader_elect:
-            await self._serve(role, self._client)
-            return
-        lease = Key(wire.SYSTEM_NAMESPACE, f"karmada-py-{role}")
-        leadership = Leadership(self._client, lease, timing=LeaseTiming(self._settings.lease_seconds))
-        await leadership.run(partial(self._take_over, role))
+        """It does not wait for the caches, so that a replica which leads from its start lists everything once."""
+        if role == "members":
+            await MembersRole(self._client, SharedCaches(self.state), self._settings).run()
+        elif self._settings.leader_elect:
+            leadership = Leadership(self._client, role_lease(role), timing=LeaseTiming(self._settings.lease_seconds))
+            await leadership.run(partial(self._take_over, role))
+        else:
+            await self._take_over(role, self._client)
 
     async def _take_over(self, role: str, client: Client) -> None:
         await self.state.refresh()
@@ -57,3 +56,17 @@ class Hub:
             await run_together(events.run(), self._roles[role](context))
         finally:
             self.serving.discard(role)
+
+
+class Shard:
+    """A replica whose only role is `members`. It holds no binding and no picture of the fleet."""
+
+    def __init__(self, client: Client, settings: HubSettings) -> None:
+        self._caches = OwnCaches(client)
+        self._role = MembersRole(client, self._caches, settings)
+
+    def is_ready(self) -> bool:
+        return self._caches.clusters.synced.is_set()
+
+    async def run(self) -> None:
+        await run_together(self._caches.clusters.run(), self._role.run())

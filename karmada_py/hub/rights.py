@@ -39,7 +39,8 @@ def hub_rights() -> list[Json]:
     role = new_object(kinds.CLUSTER_ROLE, _ROLE, rules=listed)
     own = {"apiGroups": [""], "resources": ["services", "secrets"], "resourceNames": [relay.NAME], "verbs": ["create"]}
     revisions = policy_rules([kinds.REVISION], ["create", "delete"])
-    at_home = new_object(kinds.ROLE, _ROLE, wire.SYSTEM_NAMESPACE, rules=[own, *revisions])
+    shards = policy_rules([kinds.LEASE], ["delete"])
+    at_home = new_object(kinds.ROLE, _ROLE, wire.SYSTEM_NAMESPACE, rules=[own, *revisions, *shards])
     return [role, role_binding(role, HUB_USER), at_home, role_binding(at_home, HUB_USER)]
 
 

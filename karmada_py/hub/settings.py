@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from karmada_py.api import wire
+from karmada_py.api.objects import Key
 from karmada_py.member.settings import MemberSettings
 
 ROLES = ("propagation", "clusters", "members")
+
+
+def role_lease(role: str) -> Key:
+    return Key(wire.SYSTEM_NAMESPACE, f"karmada-py-{role}")
 
 
 @dataclass(frozen=True, kw_only=True)

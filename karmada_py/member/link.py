@@ -20,7 +20,7 @@ class NamespaceRouter:
         self.cache = cache
         self._keys = defaultdict[str, set[Key]](set)
         self._handlers = defaultdict[str, list[Handler[Json]]](list)
-        self.close: Callable[[], None] = cache.subscribe(self._route)
+        cache.subscribe(self._route)
 
     @contextlib.contextmanager
     def following(self, namespace: str, handler: Handler[Json]) -> Iterator[None]:

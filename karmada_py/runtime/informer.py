@@ -143,8 +143,17 @@ class Informer(Generic[T]):
         if self._reconnecting is not None:
             self._reconnecting.cancel()
 
-    async def refresh(self) -> None:
-        """Returns once the cache holds everything that the server held at the time of the call."""
+    async def refresh(self, namespace: str = "") -> None:
+        """Returns once the cache holds everything that the server held at the time of the call.
+
+        With a namespace, only that is read and the watch goes on, so the cache may still hold what has been deleted.
+        """
+        if namespace and self.synced.is_set():
+            scope: dict[str, Any] = {**self._scope, "namespace": namespace}
+            async for page in self._client.pages(self.kind, **scope):
+                for obj in page.items:
+                    self.observe(obj)
+            return
         listed = asyncio.get_running_loop().create_future()
         self._relist_waiters.append(listed)
         self.reconnect()

@@ -1,10 +1,11 @@
 """Running a command's coroutine: signals become a clean cancellation, and an expected failure stays one error."""
 
 import asyncio
+import contextlib
 import gc
 import signal
 import time
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from typing import Any, TypeVar
 
 import uvloop
@@ -51,6 +52,17 @@ async def run_together(*parts: Coroutine[Any, Any, object]) -> None:
                 await asyncio.wait(tasks)
             finally:
                 await stop(*tasks)
+
+
+@contextlib.asynccontextmanager
+async def running(*parts: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Runs the parts for as long as the block lasts. If one fails, so does the block."""
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(part) for part in parts]
+        try:
+            yield
+        finally:
+            await stop(*tasks)
 
 
 async def stop(*tasks: asyncio.Task[Any]) -> None:

@@ -99,8 +99,8 @@ def test_the_rendered_commands_make_a_working_hub_and_member(bin_dir, new_plane,
     plane = new_plane(controllers=())
     member = objects_in(plane)
     with contextlib.ExitStack() as stack:
-        hub = Pods(render("hub"), tmp_path / "hub", bin_dir, stack)
-        for name in ("test-etcd", "test-apiserver", "test-controller-manager", "test-hub"):
+        hub = Pods(render("hub", "hub.shards=1"), tmp_path / "hub", bin_dir, stack)
+        for name in ("test-etcd", "test-apiserver", "test-controller-manager", "test-hub", "test-shard"):
             hub.start(name, only=[0])
         admin = hub.files(secret={"secretName": "test-admin"}) / "kubeconfig"
         kubectl, issued = Kubectl(bin_dir, admin), karmada_py("register", "edge", kubeconfig=admin).stdout
@@ -132,7 +132,7 @@ def test_the_rendered_commands_make_a_working_hub_and_member(bin_dir, new_plane,
         kubectl("delete", "deployment", "web")
         eventually(lambda: not member.read(web))
         assert kubectl("auth", "can-i", "delete", "deployments", "--as=karmada-py-hub", check=False).stdout == "no\n"
-    assert "forbidden" not in "".join(log.read_text() for log in tmp_path.glob("*/test-[han][ugo]*.log"))
+    assert "forbidden" not in "".join(log.read_text() for log in tmp_path.glob("*/test-[hans][ugoh]*.log"))
 
 
 @pytest.mark.parametrize("source", ["chart", "cert-manager"])

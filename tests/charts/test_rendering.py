@@ -30,7 +30,7 @@ def mounted_secrets(objects):
 def production():
     etcd = ("controlPlane.etcd.replicas=3", "controlPlane.etcd.snapshots.claimName=backups")
     monitoring = ("monitoring.serviceMonitor=true", "monitoring.alerts=true")
-    return render("hub", "certificates.source=cert-manager", *etcd, *monitoring)
+    return render("hub", "certificates.source=cert-manager", "hub.shards=3", *etcd, *monitoring)
 
 
 def test_the_chart_runs_the_same_controllers_as_the_local_hub(production):
@@ -47,12 +47,30 @@ def test_the_api_server_alone_keeps_the_capability_that_its_image_needs(producti
 
 
 def test_what_is_replicated_has_a_disruption_budget_and_monitoring_uses_tls(production):
-    assert set(of_kind(production, "PodDisruptionBudget")) == {"test-etcd", "test-apiserver", "test-hub"}
+    assert set(of_kind(production, "PodDisruptionBudget")) == {"test-etcd", "test-apiserver", "test-hub", "test-shard"}
     assert of_kind(production, "PrometheusRule")
     [endpoint] = of_kind(production, "ServiceMonitor")["test-hub"]["spec"]["endpoints"]
     assert (
         endpoint["tlsConfig"]["serverName"] in of_kind(production, "Certificate")["test-dashboard"]["spec"]["dnsNames"]
     )
+
+
+def test_shards_take_the_members_role_from_the_other_replicas(production):
+    def roles(objects):
+        commands = {name: pod["spec"]["containers"][0]["command"] for name, pod in pods(objects).items()}
+        return {
+            name: [each for each in words if "--controllers" in each]
+            for name, words in commands.items()
+            if "hub" in words
+        }
+
+    assert roles(render("hub")) == {"test-hub": []}
+    assert roles(production) == {
+        "test-hub": ["--controllers=propagation,clusters"],
+        "test-shard": ["--controllers=members"],
+    }
+    policies = of_kind(production, "NetworkPolicy")
+    assert policies["test-shard"]["spec"]["ingress"] == policies["test-hub"]["spec"]["ingress"]
 
 
 def test_only_the_api_servers_and_snapshots_may_reach_etcd(production):

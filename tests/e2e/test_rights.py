@@ -10,7 +10,7 @@ import yaml
 from karmada_py.api import kinds
 from karmada_py.api.conditions import is_true
 from karmada_py.hub.credentials import connect_member
-from karmada_py.hub.token_renewal import renew_if_due
+from karmada_py.hub.members.token_renewal import renew_if_due
 from karmada_py.kube import connect
 from karmada_py.kube.tokens import Token
 from tests.support.builders import deployment, node, obj, only, policy

@@ -65,6 +65,14 @@ startupProbe: {httpGet: {{ toJson . }}, periodSeconds: 5, timeoutSeconds: 5, fai
 livenessProbe: {httpGet: {{ toJson . }}, timeoutSeconds: 5, failureThreshold: 6}
 {{- end }}
 
+{{/* The Deployments of `karmada-py hub`, with their replicas. */}}
+{{- define "hub.processes" -}}
+hub: {{ .Values.hub.replicas }}
+{{- with .Values.hub.shards }}
+shard: {{ . }}
+{{- end }}
+{{- end }}
+
 {{/* Not empty if the chart runs an etcd. */}}
 {{- define "hub.ownEtcd" -}}
 {{ if not (or .Values.externalHub.kubeconfigSecret .Values.controlPlane.etcd.external.endpoints) }}true{{ end }}

@@ -9,6 +9,9 @@ kind: ConfigMap
 metadata: {{- include "hub.metadata" $hub | nindent 2 }}
 data:
   profile.yaml: {{ toYaml .Values.hub.profile | quote }}
+{{- range $component, $replicas := include "hub.processes" . | fromYaml }}
+{{- $hub := list $ $component }}
+{{- with $ }}
 ---
 apiVersion: v1
 kind: Service
@@ -21,7 +24,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "hub.metadata" $hub | nindent 2 }}
 spec:
-  replicas: {{ .Values.hub.replicas }}
+  replicas: {{ $replicas }}
   selector:
     matchLabels: {{- include "hub.labels" $hub | nindent 6 }}
   template:
@@ -49,6 +52,9 @@ spec:
             - --profile=/etc/profile/profile.yaml
             - --listen=0.0.0.0:8080
             - --log-format=json
+            {{- if .Values.hub.shards }}
+            - --controllers={{ eq $component "shard" | ternary "members" "propagation,clusters" }}
+            {{- end }}
             {{- if not $external.kubeconfigSecret }}
             - --relay-listen=$(POD_IP):8443
             {{- end }}
@@ -82,7 +88,7 @@ spec:
         - name: admin
           {{ include "hub.kubeconfigVolume" (list . "admin") }}
         - name: credentials
-          {{ include "hub.kubeconfigVolume" $hub }}
+          {{ include "hub.kubeconfigVolume" (list . "hub") }}
         {{- end }}
         - {name: profile, configMap: {name: {{ $name }}-hub}}
         - {name: scratch, emptyDir: {medium: Memory, sizeLimit: 8Mi}}
@@ -109,3 +115,5 @@ spec:
         {{- end }}
 ---
 {{ include "hub.budget" $hub }}
+{{- end }}
+{{- end }}

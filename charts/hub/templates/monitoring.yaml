@@ -6,7 +6,8 @@ kind: ServiceMonitor
 metadata: {{- include "hub.metadata" $hub | nindent 2 }}
 spec:
   selector:
-    matchLabels: {{- include "hub.labels" $hub | nindent 6 }}
+    matchLabels: {{ omit (include "hub.labels" $hub | fromYaml) "app.kubernetes.io/component" | toJson }}
+    matchExpressions: [{key: app.kubernetes.io/component, operator: In, values: [hub, shard]}]
   {{- if .Values.hub.tls }}
   endpoints:
     - port: https

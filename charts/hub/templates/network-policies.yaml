@@ -1,7 +1,7 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
 {{- $peers := dict }}
-{{- range list "etcd" "apiserver" "controller-manager" "hub" "snapshot" }}
+{{- range list "etcd" "apiserver" "controller-manager" "hub" "shard" "snapshot" }}
 {{- $_ := set $peers . (dict "podSelector" (dict "matchLabels" (include "hub.labels" (list $ .) | fromYaml))) }}
 {{- end }}
 {{- /* For each component, who may reach each port. An empty list means anyone. */}}
@@ -9,10 +9,11 @@
 {{- if not .Values.externalHub.kubeconfigSecret }}
 {{- $_ := set $rules.hub "8443" (list $peers.apiserver) }}
 {{- $clients := $policy.apiServerFrom }}
-{{- if $clients }}{{ $clients = concat $clients (list $peers.hub (get $peers "controller-manager")) }}{{ end }}
+{{- if $clients }}{{ $clients = concat $clients (list $peers.hub $peers.shard (get $peers "controller-manager")) }}{{ end }}
 {{- $_ := set $rules "apiserver" (dict "5443" $clients) }}
 {{- $_ := set $rules "controller-manager" dict }}
 {{- end }}
+{{- if .Values.hub.shards }}{{ $_ := set $rules "shard" $rules.hub }}{{ end }}
 {{- if include "hub.ownEtcd" . }}
 {{- $_ := set $rules "etcd" (dict "2379" (list $peers.apiserver $peers.snapshot) "2380" (list $peers.etcd) "2381" $policy.hubFrom) }}
 {{- end }}

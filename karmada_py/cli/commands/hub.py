@@ -50,9 +50,11 @@ def hub(
     log_level: options.LogLevelOption = options.LogLevel.INFO,
 ) -> None:
     """Run the hub's controllers and serve the dashboard."""
+    from aiohttp import web
+
     from karmada_py.dashboard.server import Dashboard
     from karmada_py.hub.install import require_installed
-    from karmada_py.hub.process import Hub
+    from karmada_py.hub.process import Hub, Shard
     from karmada_py.kube import connect
     from karmada_py.placement.profile import load_profile
     from karmada_py.placement.scheduler.algorithm import Scheduler
@@ -81,6 +83,13 @@ def hub(
     async def main() -> None:
         async with connect(kubeconfig, context, target="the hub") as client:
             await require_installed(client)
+            if settings.roles == ("members",):
+                shard = Shard(client, settings)
+                async with serving(
+                    add_probes(web.Application(), ready=shard.is_ready), address, tls=folder_tls(tls_dir)
+                ):
+                    await shard.run()
+                return
             process = Hub(client, scheduler, settings)
             dashboard = Dashboard(client, process, scheduler)
             app = add_probes(dashboard.application(loopback=address.is_loopback), ready=lambda: process.state.synced)

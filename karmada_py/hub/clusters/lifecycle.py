@@ -11,10 +11,11 @@ from karmada_py.api.objects import Json, Key, dig, is_deleting, key_of
 from karmada_py.api.selectors import format_taint
 from karmada_py.api.works import describe_work, is_standing
 from karmada_py.hub.clusters import departure
+from karmada_py.hub.clusters.cluster_records import completed
 from karmada_py.hub.clusters.heartbeats import HeartbeatMonitor
 from karmada_py.hub.clusters.taints import taints_of, wanted_taints
 from karmada_py.hub.context import HubContext
-from karmada_py.kube import ConflictError
+from karmada_py.kube import ConflictError, cluster_id
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import ObjectInformer, wait_synced
 from karmada_py.runtime.process import run_together
@@ -32,6 +33,7 @@ class ClusterLifecycle:
         self._policies = ObjectInformer(context.client, kinds.CLUSTER_TAINT_POLICY)
         self._heartbeats = ObjectInformer(context.client, kinds.LEASE, reduce=_heartbeat)
         self._silence = HeartbeatMonitor(grace_seconds=context.settings.agent_grace_seconds)
+        self._hub_id = ""
         self._deleting_since: dict[str, float] = {}
         self._explained: set[str] = set()
         self._controller = Controller[str]("clusters", self._reconcile)
@@ -75,6 +77,8 @@ class ClusterLifecycle:
             self._deleting_since.pop(name, None)
             self._explained.discard(name)
             await self._ensure_namespace(cluster)
+        self._hub_id = self._hub_id or await cluster_id(self._client)
+        cluster = await completed(self._client, cluster, self._hub_id)
         cluster, silence_ends_in = await self._judge_silence(cluster)
         cluster = await self._update_record(cluster)
         depart_again_in = await self._depart(cluster) if is_deleting(cluster) else None

@@ -20,10 +20,10 @@ from karmada_py.api.conditions import find_condition
 from karmada_py.api.kinds import Kind
 from karmada_py.api.objects import Json
 from karmada_py.errors import KarmadaError, RefusedError, UnreachableError
-from karmada_py.hub.context import HubContext
 from karmada_py.hub.relay.access import FrontProxy
 from karmada_py.hub.relay.server import Relay
 from karmada_py.kube import Client, FencedError
+from karmada_py.runtime.informer import ObjectInformer
 from karmada_py.runtime.server import Address, serving
 
 log = logging.getLogger(__name__)
@@ -33,30 +33,29 @@ _UNREACHED_SECONDS = 60.0
 _NEXT_ATTEMPT_SECONDS = 1800.0
 
 
-async def run(context: HubContext) -> NoReturn:
+async def run(hub: Client, clusters: ObjectInformer, listen: str | None) -> NoReturn:
     """Placement does not depend on it, so no failure ends the role."""
     said = ""
     while True:
         try:
-            await _serve(context)
+            await _serve(hub, clusters, listen)
         except KarmadaError as error:
             if str(error) != said:
                 log.warning("members cannot be read through the hub", extra={"error": (said := str(error))})
             await asyncio.sleep(_RECHECK_SECONDS)
 
 
-async def _serve(context: HubContext) -> None:
+async def _serve(hub: Client, clusters: ObjectInformer, listen: str | None) -> None:
     """Returns when it has to be set up afresh."""
-    hub = context.client
     try:
-        if not (listen := context.settings.relay_listen):
+        if not listen:
             raise RefusedError("the hub was started without --relay-listen")
         front_proxy = await FrontProxy.of(hub)
     except RefusedError:
         await _deregister(hub)
         raise
     credential = await _credential(hub)
-    app = Relay(hub, context.state.clusters, front_proxy).application()
+    app = Relay(hub, clusters, front_proxy).application()
     async with serving(app, Address.parse(listen), tls=_tls(credential, front_proxy)) as address:
         reached_at, problem = time.monotonic(), ""
         while time.monotonic() < reached_at + _UNREACHED_SECONDS:

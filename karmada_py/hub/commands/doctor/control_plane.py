@@ -13,7 +13,7 @@ from karmada_py.errors import KarmadaError
 from karmada_py.hub.agent_rights import admission_policies
 from karmada_py.hub.commands.doctor.findings import Finding
 from karmada_py.hub.polling import attempts
-from karmada_py.hub.settings import ROLES
+from karmada_py.hub.settings import ROLES, role_lease
 from karmada_py.kube import Client, resolve_kind
 
 _INIT = "Run `karmada-py init`."
@@ -60,7 +60,7 @@ async def check_leases(hub: Client, timeout: float) -> list[Finding]:
         return {each["metadata"]["name"]: each.get("spec", {}) for each in leases}
 
     first = await read()
-    still = {name: first.get(name, {}) for name in (f"karmada-py-{role}" for role in ROLES)}
+    still = {name: first.get(name, {}) for name in (role_lease(role).name for role in ROLES)}
     seconds = max(timeout, *(spec.get("leaseDurationSeconds", 0) / 3 for spec in still.values()))
     async for _ in attempts(seconds):
         now = await read()

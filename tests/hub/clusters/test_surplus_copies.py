@@ -4,7 +4,7 @@ import pytest
 
 from karmada_py.api import kinds, wire
 from karmada_py.api.views import Binding, Work
-from karmada_py.hub.surplus_copies import naming_work, surplus, unmanaged_in
+from karmada_py.hub.clusters.surplus_copies import naming_work, surplus, unmanaged_in
 from tests.model.fleet import ModelFleet
 from tests.support.builders import EVEN, deployment, obj, only
 
