@@ -4,7 +4,7 @@ Replicas and a Job's completions are both divided here, so the two always round 
 """
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from karmada_py.api.names import fnv1a32
 
@@ -21,18 +21,25 @@ def apportion(total: int, weights: Mapping[str, int], *, uid: str = "") -> dict[
     weight_sum = sum(weights.values())
     if weight_sum == 0:
         return apportion(total, dict.fromkeys(weights, 1), uid=uid)
+    if 2 * total < len(weights):  # Only those with the first claims can get a seat.
+        first = sorted(_in_tie_order(weights, uid), key=weights.__getitem__, reverse=True)[:total]
+        return dict.fromkeys(weights, 0) | apportion(total, {name: weights[name] for name in first}, uid=uid)
 
     # Rounding each exact share hands out every seat above one priority, so it is a prefix of the
     # seat-by-seat order, and misses the total by at most half a seat per name.
     seats = {name: (2 * total * weight + weight_sum) // (2 * weight_sum) for name, weight in weights.items()}
     missing = total - sum(seats.values())
     if missing:
-        names = sorted(weights, reverse=bool(uid) and fnv1a32(uid) % 2 == 1)
+        names = _in_tie_order(weights, uid)
         if missing > 0:
             _grant(missing, seats, weights, names)
         else:
             _take_back(-missing, seats, weights, names)
     return seats
+
+
+def _in_tie_order(names: Iterable[str], uid: str) -> list[str]:
+    return sorted(names, reverse=bool(uid) and fnv1a32(uid) % 2 == 1)
 
 
 def _grant(count: int, seats: dict[str, int], weights: Mapping[str, int], names: list[str]) -> None:

@@ -1,8 +1,11 @@
 """The kinds that we address by name. Others are found through discovery."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
+
+_quoted = lru_cache(maxsize=1024)(quote)
 
 
 class Kind(NamedTuple):
@@ -29,10 +32,10 @@ class Kind(NamedTuple):
         """The URL path of the collection, of one object, or of its subresource."""
         parts = [group_version_path(self.api_version)]
         if namespace and self.namespaced:
-            parts += ["namespaces", quote(namespace, safe="")]
+            parts += ["namespaces", _quoted(namespace, "")]
         parts.append(self.plural)
         if name:
-            parts.append(quote(name, safe=":"))
+            parts.append(_quoted(name, ":"))
         if subresource:
             parts.append(subresource)
         return "/".join(parts)

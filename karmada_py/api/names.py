@@ -50,6 +50,7 @@ def is_reserved_namespace(namespace: str) -> bool:
     )
 
 
+@lru_cache(maxsize=2048)
 def binding_name(kind: str, name: str) -> str:
     return _join(name, kind.lower())
 

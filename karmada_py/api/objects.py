@@ -46,11 +46,13 @@ def dig(obj: Mapping[str, Any] | None, *path: str, default: Any = None) -> Any:
 
 
 def labels_of(obj: Json) -> dict[str, str]:
-    return cast(dict[str, str], dig(obj, "metadata", "labels") or {})
+    labels: dict[str, str] = dig(obj, "metadata", "labels") or {}
+    return labels
 
 
 def annotations_of(obj: Json) -> dict[str, str]:
-    return cast(dict[str, str], dig(obj, "metadata", "annotations") or {})
+    annotations: dict[str, str] = dig(obj, "metadata", "annotations") or {}
+    return annotations
 
 
 def is_deleting(obj: Json) -> bool:

@@ -119,7 +119,10 @@ def compile_cluster_affinity(affinity: Json | None) -> ClusterTest:
     def matches(cluster: ClusterIdentity) -> bool:
         if cluster.name in excluded or (names and cluster.name not in names):
             return False
-        return has_labels(cluster.labels) and all(test(cluster) for test in fields)
+        for test in fields:
+            if not test(cluster):
+                return False
+        return has_labels(cluster.labels)
 
     return matches
 

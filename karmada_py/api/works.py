@@ -4,6 +4,8 @@ from karmada_py.api import wire
 from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import Json, Key, annotations_of, dig, key_of, labels_of
 
+_OPTIONAL_TEXT = (str, type(None))
+
 
 def manifests_of(work: Json | None) -> list[Json]:
     manifests: list[Json] = dig(work, "spec", "workload", "manifests", default=[])
@@ -12,16 +14,17 @@ def manifests_of(work: Json | None) -> list[Json]:
 
 def manifest_of(work: Json | None) -> Json | None:
     """The one manifest of a Work that the hub rendered. None if it was edited so that it names no object."""
-    manifest = next(iter(manifests_of(work)), None)
-    return manifest if manifest and names_an_object(manifest) else None
+    manifests = manifests_of(work)
+    return manifests[0] if manifests and manifests[0] and names_an_object(manifests[0]) else None
 
 
 def names_an_object(manifest: Json) -> bool:
     """The hub's API server does not check manifests."""
-    parts = (manifest.get("apiVersion"), manifest.get("kind"), dig(manifest, "metadata", "name"))
-    return all(isinstance(part, str) and part for part in parts) and isinstance(
-        dig(manifest, "metadata", "namespace", default=""), str
-    )
+    if not isinstance(metadata := manifest.get("metadata"), dict):
+        return False
+    api_version, kind, name = manifest.get("apiVersion"), manifest.get("kind"), metadata.get("name")
+    is_text = type(api_version) is type(kind) is type(name) is str
+    return is_text and bool(api_version and kind and name) and isinstance(metadata.get("namespace"), _OPTIONAL_TEXT)
 
 
 def manifest_statuses(work: Json | None) -> list[Json]:

@@ -1,12 +1,13 @@
 """Room and the best node in tables of grouped nodes, kept current as replicas are charged to them.
 
-A charge moves nodes from one row to a new one and never edits a row. So an answer is brought up to date from the moves
-alone, for every table in one numpy call, and no table is scanned twice for the same demand.
+A charge, or a new report, moves nodes between rows and never edits a row. So an answer is brought up to date from the
+moves alone, for every table in one numpy call, and no table is scanned twice for the same demand.
 """
 
 import heapq
 import math
 import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,14 +16,14 @@ from cachetools import LRUCache
 
 from karmada_py.fit.claims import NO_CLAIMS
 from karmada_py.fit.demand import Demand
+from karmada_py.fit.moves import MoveLog, Position, Segment
 from karmada_py.fit.packing import Policy, assess
 from karmada_py.fit.state import Allocation, NodeState
-from karmada_py.fit.table import MODELS, NodeTable
+from karmada_py.fit.table import MODELS, Ints, NodeTable
 
-_RUNNERS_UP = 48
+_RUNNERS_UP = 24
 _ONE_BY_ONE = 32  # More replicas than this fill node after node, so that a million cost no more than a thousand.
 _MAX_DEMANDS = 512
-_MAX_MOVES = 50_000
 
 
 class Spot(NamedTuple):
@@ -31,22 +32,17 @@ class Spot(NamedTuple):
     card: int
 
 
-class _Move(NamedTuple):
-    table: "weakref.ref[NodeTable]"
-    nodes: int
-    to_row: int
-
-
 @dataclass(slots=True)
 class _Finding:
     room: int | None = None
-    spots: list[Spot] | None = None  # A heap of every spot that costs less than `bound`, and some that equal it.
+    # A heap of every spot that costs less than `bound`, and some that equal it. The collector skips plain tuples.
+    spots: list[tuple[float, int, int]] | None = None
     bound: float = math.inf
 
 
 @dataclass(slots=True)
 class _Survey:
-    moves_seen: int
+    seen: Position
     policy_version: int = -1
     findings: "weakref.WeakKeyDictionary[NodeTable, _Finding]" = field(default_factory=weakref.WeakKeyDictionary)
 
@@ -57,8 +53,7 @@ class ReplicaEstimator:
         self._surveys: LRUCache[Demand, _Survey] = LRUCache(_MAX_DEMANDS)
         self._latest: tuple[Demand, _Survey] | None = None
         self._known_models = 0
-        self._moves: list[_Move] = []
-        self._moved = NodeTable()  # Two rows for each move: the state before, and after.
+        self._moves = MoveLog()
 
     def reconsider(self) -> None:
         """The policy may have something new to learn from."""
@@ -78,17 +73,17 @@ class ReplicaEstimator:
 
     def best(self, table: NodeTable, demand: Demand) -> Spot | None:
         finding = self._finding(table, demand)
-        while finding.spots and not table.counts[finding.spots[0].row]:
+        while finding.spots and not table.counts[finding.spots[0][1]]:
             heapq.heappop(finding.spots)
         if finding.spots is None or (not finding.spots and finding.bound < math.inf):
             ranked = self._ranked(table, demand, _RUNNERS_UP)
-            finding.spots, finding.bound = ranked, ranked[-1].cost if len(ranked) == _RUNNERS_UP else math.inf
-        return finding.spots[0] if finding.spots else None
+            finding.spots, finding.bound = ranked, ranked[-1][0] if len(ranked) == _RUNNERS_UP else math.inf
+        return Spot(*finding.spots[0]) if finding.spots else None
 
     def ranking(self, table: NodeTable, demand: Demand) -> list[int]:
         """The rows where the pod fits, best first."""
         self.best(table, demand)
-        return [spot.row for spot in sorted(self._finding(table, demand).spots or ())]
+        return [row for _, row, _ in sorted(set(self._finding(table, demand).spots or ()))]
 
     def charge(self, table: NodeTable, demand: Demand, replicas: int) -> int:
         """Puts replicas where the node scheduler would, and returns how many fitted."""
@@ -103,33 +98,34 @@ class ReplicaEstimator:
             self._move(table, spot.row, 1, state.charged(allocation))
         return replicas
 
+    def recount(self, table: NodeTable, counts: Ints) -> None:
+        """Gives the rows other counts. What is known of the table stays, and costs only the rows that differ."""
+        changes = counts - table.counts[: len(table)]
+        if len(rows := np.flatnonzero(changes)):
+            self._latest = None
+            self._moves.record(table, rows.tolist(), changes[rows].tolist())
+
     def _fill(self, table: NodeTable, demand: Demand, replicas: int) -> int:
         left = replicas
-        for spot in self._ranked(table, demand, replicas) if self.room(table, demand) else ():
-            while left and table.counts[spot.row]:
-                each, state = table.states[spot.row].filled(demand, left)
-                nodes = min(int(table.counts[spot.row]), left // each)
-                self._move(table, spot.row, nodes, state)
+        for _, row, _ in self._ranked(table, demand, replicas) if self.room(table, demand) else ():
+            while left and table.counts[row]:
+                each, state = table.states[row].filled(demand, left)
+                nodes = min(int(table.counts[row]), left // each)
+                self._move(table, row, nodes, state)
                 left -= nodes * each
         return replicas - left
 
-    def _ranked(self, table: NodeTable, demand: Demand, most: int) -> list[Spot]:
+    def _ranked(self, table: NodeTable, demand: Demand, most: int) -> list[tuple[float, int, int]]:
         costs, cards = assess(self._policy, table, demand, table.rows).T
         rows = np.flatnonzero((costs < math.inf) & (table.counts[: len(table)] > 0))
         if len(rows) > most:
             rows = rows[costs[rows] <= np.partition(costs[rows], most)[most]]
         rows = rows[np.argsort(costs[rows], kind="stable")[:most]]
-        return list(map(Spot, costs[rows].tolist(), rows.tolist(), cards[rows].astype(int).tolist()))
+        return list(zip(costs[rows].tolist(), rows.tolist(), cards[rows].astype(int).tolist(), strict=True))
 
     def _move(self, table: NodeTable, row: int, nodes: int, state: NodeState) -> None:
-        if len(self._moves) >= _MAX_MOVES:
-            self._surveys.clear()
-            self._moves, self._moved = [], NodeTable()
         self._latest = None
-        table.counts[row] -= nodes
-        self._moves.append(_Move(weakref.ref(table), nodes, table.append(state, nodes)))
-        self._moved.append(table.states[row], 0)
-        self._moved.append(state)
+        self._moves.record(table, (row, table.append(state, 0)), (-nodes, nodes))
 
     def _finding(self, table: NodeTable, demand: Demand) -> _Finding:
         # A decision asks about one demand for every cluster in turn.
@@ -141,8 +137,8 @@ class ReplicaEstimator:
         return finding
 
     def _current_survey(self, demand: Demand) -> _Survey:
-        if (survey := self._surveys.get(demand)) is None:
-            survey = self._surveys[demand] = _Survey(len(self._moves))
+        if (survey := self._surveys.get(demand)) is None or not self._moves.reaches(survey.seen):
+            survey = self._surveys[demand] = _Survey(self._moves.end)
         if survey.policy_version != (version := self._policy.refresh()):
             survey.policy_version = version
             for each in survey.findings.values():
@@ -151,19 +147,35 @@ class ReplicaEstimator:
         return survey
 
     def _catch_up(self, survey: _Survey, demand: Demand) -> None:
-        news = [
-            (number, move, finding)
-            for number, move in enumerate(self._moves[survey.moves_seen :], survey.moves_seen)
-            if (table := move.table()) is not None and (finding := survey.findings.get(table))
-        ]
-        survey.moves_seen = len(self._moves)
-        if not news:
-            return
-        after = np.array([2 * number + 1 for number, _, _ in news])
-        had, has = self._moved.replicas(demand, np.concatenate([after - 1, after])).reshape(2, -1).tolist()
-        spots = assess(self._policy, self._moved, demand, after).tolist()
-        for (_, move, finding), before, now, (cost, card) in zip(news, had, has, spots, strict=True):
-            if finding.room is not None:
-                finding.room += (now - before) * move.nodes
-            if finding.spots is not None and cost < finding.bound:
-                heapq.heappush(finding.spots, Spot(cost, move.to_row, int(card)))
+        for segment, first in self._moves.since(survey.seen):
+            tables = ((owner, segment.tables[owner]()) for owner in set(segment.owners[first:]))
+            findings = {n: each for n, table in tables if table is not None and (each := survey.findings.get(table))}
+            if findings:
+                owners = np.array(segment.owners[first:])
+                _add_room(findings, segment.entries, demand, first, owners)
+                self._add_spots(findings, segment, demand, first, owners)
+        survey.seen = self._moves.end
+
+    def _add_spots(
+        self, findings: Mapping[int, _Finding], segment: Segment, demand: Demand, first: int, owners: Ints
+    ) -> None:
+        heaps = {owner: each.spots for owner, each in findings.items() if each.spots is not None}
+        bounds = np.full(len(segment.tables), -math.inf)
+        bounds[list(heaps)] = [findings[owner].bound for owner in heaps]
+        bounds = bounds[owners]
+        new = np.flatnonzero((np.array(segment.rows[first:]) >= 0) & (bounds > -math.inf))
+        if len(new):
+            found = assess(self._policy, segment.entries, demand, first + new)
+            better = found[:, 0] < bounds[new]
+            for entry, (cost, card) in zip((first + new[better]).tolist(), found[better].tolist(), strict=True):
+                heapq.heappush(heaps[segment.owners[entry]], (cost, segment.rows[entry], int(card)))
+
+
+def _add_room(findings: Mapping[int, _Finding], entries: NodeTable, demand: Demand, first: int, owners: Ints) -> None:
+    if all(each.room is None for each in findings.values()):
+        return
+    new, gains = np.arange(first, len(entries)), np.zeros(owners.max() + 1, np.int64)
+    np.add.at(gains, owners, entries.replicas(demand, new) * entries.counts[new])
+    for owner, finding in findings.items():
+        if finding.room is not None:
+            finding.room += gains.item(owner)

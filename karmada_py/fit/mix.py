@@ -1,7 +1,7 @@
 """The mix of requests seen so far. Fragmentation has no meaning without it: a hole is wasted only if no pod fits it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -55,13 +55,15 @@ class RequestMix:
             if len(self.counts) > _MAX_SHAPES or self.counts.total() > _HALVE_AT:
                 self.counts = Counter({shape: -(-n // 2) for shape, n in self.counts.most_common(_MAX_SHAPES // 2)})
 
-    def replace(self, mixes: Iterable[Mapping[Shape, int]]) -> None:
-        """Becomes the sum of several clusters' mixes. Small changes do not count as a new version."""
-        self.counts = Counter()
-        for mix in mixes:
-            self.counts.update(mix)
+    def exchange(self, old: Mapping[Shape, int], new: Mapping[Shape, int]) -> None:
+        """For a sum of clusters' mixes, of which one has changed. Small changes do not count as a new version."""
+        for shape in {**old, **new} if old != new else ():
+            self.counts[shape] += new.get(shape, 0) - old.get(shape, 0)
+            if not self.counts[shape]:
+                del self.counts[shape]
         total = self.counts.total()
-        if abs(total - self._seen) >= min(_REFRESH_EVERY, max(min(total, self._seen), 1)):
+        step = max(_REFRESH_EVERY, total * _REFRESH_EVERY // _HALVE_AT)
+        if abs(total - self._seen) >= min(step, max(min(total, self._seen), 1)):
             self._seen = total
             self.version += 1
 

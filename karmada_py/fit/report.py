@@ -18,6 +18,7 @@ from karmada_py.fit.catalog import Catalog, DeviceReport, StorageReport
 from karmada_py.fit.holdings import HeldNode, HeldPod, Holdings
 from karmada_py.fit.machines import Machine
 from karmada_py.fit.mix import Shape
+from karmada_py.fit.node_rows import NodeRows
 from karmada_py.fit.state import NodeState
 
 MAX_LABEL_VALUES = 100  # A label with more values, such as the host name, would defeat grouping.
@@ -28,6 +29,12 @@ class PodCounts(NamedTuple):
     unbound: int = 0
     unschedulable: int = 0  # Those of the unbound that a scheduler has turned down.
     unschedulable_since: int = 0  # Of the one that has waited longest.
+
+
+class Equipment(NamedTuple):
+    kinds_of_node: Sequence[tuple[NodeState, int]] = ()  # One state of each machine, with how many nodes are such.
+    cards: int = 0
+    has_zones: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +56,32 @@ class Report:
     def holdings(self) -> Holdings | None:
         """None if the member sends none. Most fleets never ask, so they are read only now."""
         return self.read_holdings(self.nodes)
+
+    @property
+    def were_holdings_read(self) -> bool:
+        return "holdings" in self.__dict__
+
+    @cached_property
+    def equipment(self) -> Equipment:
+        nodes = self.nodes
+        if isinstance(nodes, NodeRows):
+            sorts, cards = (2 * nodes.machine_ids + nodes.zoned).tolist(), int(nodes.card_ids.lengths @ self.counts)
+        else:
+            sorts = [2 * id(each.machine) + (each.topology is not None) for each in nodes]
+            cards = sum(len(each.cards) * count for each, count in zip(nodes, self.counts, strict=True))
+        last, sizes = dict(zip(sorts, range(len(nodes)), strict=True)), dict.fromkeys(sorts, 0)
+        for sort, count in zip(sorts, self.counts, strict=True):
+            sizes[sort] += count
+        kinds = [(nodes[last[sort]], size) for sort, size in sizes.items()]
+        return Equipment(kinds, cards, any(state.topology for state, _ in kinds))
+
+    def work_out(self, *, holdings: bool) -> None:
+        """Works out now what would be when it is first needed."""
+        _ = self.equipment, isinstance(self.nodes, NodeRows) and self.nodes.fingerprints, holdings and self.holdings
+
+    def has_catalog_of(self, other: "Report") -> bool:
+        ours, theirs = (c and (c.storage, c.devices, c.omitted_labels) for c in (self.catalog, other.catalog))
+        return ours == theirs
 
     def without(self, is_gone: Callable[[HeldPod], bool]) -> "Report":
         """The report that the member will send once these pods have gone."""
@@ -72,7 +105,9 @@ class Report:
 
     def of_cluster(self, name: str) -> "Report":
         """Overrides can give one cluster other claims than the rest."""
-        return self.with_catalog(self.catalog.storage, self.catalog.devices, name) if self.catalog else self
+        if self.catalog is None or self.catalog.cluster == name:
+            return self
+        return self.with_catalog(self.catalog.storage, self.catalog.devices, name)
 
     def with_catalog(self, storage: StorageReport | None, devices: DeviceReport | None, cluster: str = "") -> "Report":
         """Every node gets it too, so that a state alone can say whether a pod fits."""

@@ -5,8 +5,10 @@ change needs a new FORMAT, and this reader must stay.
 """
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, TypeVar
+
+import orjson
 
 from karmada_py.api import kinds
 from karmada_py.api.objects import SHAPE_ERRORS, Json
@@ -34,8 +36,8 @@ from karmada_py.fit.node_format import (
     unpack_texts,
     unpack_topology,
 )
+from karmada_py.fit.node_rows import NodeRows, Ragged, checked_counts
 from karmada_py.fit.report import PodCounts, Report, coarsened, workload_id
-from karmada_py.fit.state import NodeState
 
 FORMAT = 1
 TARGET_BYTES = 195_000
@@ -43,6 +45,7 @@ TARGET_BYTES = 195_000
 _MAX_SHAPES = 256
 _MAX_SHAPE_TEXT = 500  # A pod can name any number of GPU models, and must not crowd the nodes out.
 _MAX_NODES = 100_000
+_LEAST_ROWS = 256  # Fewer shapes of node are quicker to work with as objects than as arrays.
 
 T = TypeVar("T")
 
@@ -116,51 +119,59 @@ def _pack(report: Report) -> Json:
     return body
 
 
-def decode_report(spec: Json) -> Report:
+def decode_report(spec: Json, cluster: str = "") -> Report:
     """Checks every value, since a report comes from a member and must not be able to break the hub."""
     if spec.get("format") != FORMAT:
         raise ReportError(f"the capacity report has format {spec.get('format')}, and this release reads {FORMAT}")
     try:
-        return _unpack(expanded(spec["data"]))
+        return _unpack(expanded(spec["data"]), cluster)
     except SHAPE_ERRORS as error:
         raise ReportError(f"the capacity report is damaged: {error}") from None
 
 
-def _unpack(body: Json) -> Report:
+def read_report(stored: Json) -> tuple[Report | None, str]:
+    """A CapacityReport's content, or why it cannot be read."""
+    try:
+        return decode_report(stored["spec"], stored["metadata"]["name"]), ""
+    except ReportError as error:
+        return None, str(error)
+
+
+def _unpack(body: Json, cluster: str) -> Report:
+    entries, omitted = body["nodes"][:_MAX_NODES], _set(str, body["omittedLabels"])
+    storage = unpack_storage(body["storage"]) if "storage" in body else None
+    devices, offered = unpack_devices(body["devices"]) if "devices" in body else (None, [()] * len(entries))
+    catalog = Catalog(storage, devices, omitted, cluster) if storage or devices else None
     machines = [
-        Machine(
-            unpack_texts(labels), [unpack_texts(taint) for taint in taints], unpack_amounts(allocatable), bool(shares)
-        )
-        for labels, taints, allocatable, shares in body["machines"]
+        Machine(unpack_texts(labels), list(map(unpack_texts, taints)), unpack_amounts(amounts), bool(shares), catalog)
+        for labels, taints, amounts, shares in body["machines"]
     ]
-    resources = [sorted(machine.allocatable) for machine in machines]
-    cards = unpack_cards(body)
-    card_sets = lru_cache(maxsize=None)(lambda numbers: tuple(cards[number] for number in numbers[:MAX_CARDS]))
-    nodes = [
-        NodeState(
-            machines[machine],
-            dict(zip(resources[machine], map(checked_count, free), strict=True)),
-            card_sets(tuple(numbers)),
-            unpack_topology(topology),
-        )
-        for _, machine, free, numbers, topology in body["nodes"][:_MAX_NODES]
-    ]
-    devices = None
-    if "devices" in body:
-        devices, offered = unpack_devices(body["devices"])
-        nodes = [state._replace(devices=each) for state, each in zip(nodes, offered[:_MAX_NODES], strict=True)]
+    counts, machine_ids, free, numbers, zones = map(list, zip(*entries, strict=True)) if entries else [[]] * 5
+    cards, topologies = unpack_cards(body), {b"null": 0}
+    topology_ids = [topologies.setdefault(orjson.dumps(each), len(topologies)) if each else 0 for each in zones]
+    nodes = NodeRows(
+        machines=machines,
+        cards=cards,
+        topologies=[unpack_topology(orjson.loads(each)) for each in topologies],
+        devices=offered[:_MAX_NODES],
+        machine_ids=checked_counts(machine_ids, len(machines) - 1),
+        topology_ids=checked_counts(topology_ids),
+        card_ids=Ragged.of([each if len(each) <= MAX_CARDS else each[:MAX_CARDS] for each in numbers], len(cards) - 1),
+        free=Ragged.of(free),
+    )
     return Report(
-        nodes=nodes,
-        counts=[checked_count(entry[0], _MAX_NODES) for entry in body["nodes"][:_MAX_NODES]],
-        omitted_labels=_set(str, body["omittedLabels"]),
+        nodes=nodes if len(nodes) >= _LEAST_ROWS else list(nodes),
+        counts=checked_counts(counts, _MAX_NODES).tolist(),
+        omitted_labels=omitted,
         workloads={key: PodCounts(*map(checked_count, counts)) for key, counts in body["workloads"].items()},
         quotas={namespace: unpack_amounts(left) for namespace, left in body["quotas"].items()},
         mix={_shape(*shape): checked_count(count, 2**31) for count, *shape in body["mix"][:_MAX_SHAPES]},
         scheduler_features=_set(str, body.get("schedulerFeatures", ())),
         stranded=_set(str, body.get("stranded", ())),
+        catalog=catalog,
         tiers=tuple(map(str, body.get("tiers", ()))),
         read_holdings=partial(unpack_holdings, body.get("holdings", ""), body.get("domains", "")),
-    ).with_catalog(unpack_storage(body["storage"]) if "storage" in body else None, devices)
+    )
 
 
 def _set(build: Callable[[Any], T], entries: list[Hashable]) -> frozenset[T]:

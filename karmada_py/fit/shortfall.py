@@ -1,5 +1,6 @@
 """Puts into words what keeps more pods off a set of nodes."""
 
+import operator
 from collections import Counter
 from dataclasses import replace
 
@@ -14,17 +15,14 @@ from karmada_py.fit.devices.allocator import most_free, shortage
 from karmada_py.fit.devices.claims import DeviceAsk
 from karmada_py.fit.refusal import Refusal
 from karmada_py.fit.state import describe_ask
-from karmada_py.fit.table import MODELS, NO_NODE, Ints, NodeTable, allowed_models
+from karmada_py.fit.table import MODELS, Ints, NodeTable, allowed_models
 
 _ROWS_EXPLAINED = 50  # Beyond the resources, reasons come from asking nodes one by one.
 
 
 def shortfall(table: NodeTable, demand: Demand) -> Refusal:
     """Why no node takes one more such pod, once those that fit are in place."""
-    rows = np.array(
-        [row for row, state in enumerate(table.states) if state is not NO_NODE and table.counts[row]], np.int64
-    )
-    if not len(rows):
+    if not len(rows := table.occupied):
         return Refusal("NoNodes", "there are no ready nodes")
     allowed = rows[table.allowed(demand.nodes, rows)]
     if not len(allowed):
@@ -37,9 +35,7 @@ def shortfall(table: NodeTable, demand: Demand) -> Refusal:
     for resource, amount in demand.requests.items():
         free = np.maximum(table.free(resource), 0)
         if free[allowed].max() < amount:
-            total = sum(
-                int(each) * int(count) for each, count in zip(free[allowed], table.counts[allowed], strict=True)
-            )
+            total = sum(map(operator.mul, free[allowed].tolist(), table.counts[allowed].tolist()))  # May pass 64 bits.
             needs, has, most = (format_amount(resource, each) for each in (amount, total, int(free[allowed].max())))
             spread = f", at most {most} on any node" if total >= amount else ""
             reason = "Fragmented" if spread else "InsufficientResources"
@@ -108,12 +104,12 @@ def _device_shortage(table: NodeTable, demand: Demand, rows: Ints) -> Refusal | 
 def _gpu_shortage(table: NodeTable, demand: Demand, rows: Ints) -> Refusal | None:
     ask = demand.main_ask
     assert ask is not None
-    rows = np.array([row for row in rows.tolist() if table.states[row].cards], np.int64)
-    if not len(rows):
+    if not len(rows := rows[table.has_cards[rows]]):
         return Refusal("InsufficientGpu", "no eligible node has a GPU")
     suitable = rows[allowed_models(demand.card_rules.by_model, len(MODELS))[table.models[rows]] | table.irregular[rows]]
     if not len(suitable):
-        models = sorted({table.states[row].cards[0].model or "unknown" for row in rows.tolist()})
+        present = set(table.models[rows].tolist())
+        models = sorted(name or "unknown" for name, number in MODELS.items() if number in present)
         return Refusal("GpuModel", f"no GPU of the wanted model; there are {', '.join(models)}")
     if demand.wants_fraction and not len(suitable := suitable[table.shares_cards[suitable]]):
         return Refusal("GpuSharingUnsupported", "no node's device plugin can enforce a fraction of a GPU")

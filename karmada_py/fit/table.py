@@ -16,6 +16,7 @@ from karmada_py.fit.cards import ANY_CARD, WHOLE, Card, CardAsk, CardRules
 from karmada_py.fit.catalog import Catalog
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.machines import Machine, NodeRules
+from karmada_py.fit.node_rows import GrownRows, NodeRows, Ragged
 from karmada_py.fit.numa.kubelet import may_be_pinned
 from karmada_py.fit.numa.modes import KUBELET, Alignment
 from karmada_py.fit.state import Allocation, NodeState
@@ -29,14 +30,15 @@ NO_NODE = NodeState(Machine(), {})  # Fills a row that is vacant. Nothing fits o
 MODELS: dict[str, int] = {"": 0}
 """A number for each GPU model that this process has seen, so that all tables can share one packing policy."""
 
-_MILLI, _MIB, _SLOTS, _TOTAL_MIB, _UNTOUCHED, _MEMORY_PERCENT, _EXTRA = _FIGURES = range(
-    7
-)  # What is kept for each card.
+# What is kept for each card.
+_MILLI, _MIB, _SLOTS, _TOTAL_MIB, _UNTOUCHED, _MEMORY_PERCENT, _EXTRA = _FIGURES = range(7)
 _NO_VERDICTS = np.zeros(0, bool)
 _LEAST_AMOUNT = -(2**62)  # What an overbooked node has free must still fit the arrays.
 _MAX_JOURNAL = 8192
 _MAX_CACHED_RULES = 256
-_ROW_ARRAYS = ("counts", "models", "shares_cards", "zoned", "irregular", "_machine_ids", "_free", "_allocatable")
+_LEAST_COPIED = 8
+_PLAIN_ARRAYS = ("models", "has_cards", "shares_cards", "zoned", "irregular")  # They mean the same in any table.
+_ROW_ARRAYS = (*_PLAIN_ARRAYS, "counts", "_machine_ids", "_free", "_allocatable")
 
 
 class NodeTable:
@@ -46,7 +48,7 @@ class NodeTable:
         self, states: Sequence[NodeState] = (), counts: Sequence[int] | None = None, *, alignment: Alignment = KUBELET
     ) -> None:
         self.alignment = alignment
-        self.states: list[NodeState] = []
+        self.states: list[NodeState] | GrownRows = []
         self.version = 0
         self._journal: list[int] = []  # The row that each of the latest versions changed.
         self._columns: dict[str, int] = {}
@@ -56,6 +58,7 @@ class NodeTable:
         size = max(len(states), 1)
         self.counts: Ints = np.zeros(size, np.int64)
         self.models: Ints = np.zeros(size, np.int64)
+        self.has_cards: Mask = np.zeros(size, bool)
         self.shares_cards: Mask = np.zeros(size, bool)
         self.zoned: Mask = np.zeros(size, bool)
         self.irregular: Mask = np.zeros(size, bool)  # Its cards differ in model or size, carry tags, or are parts.
@@ -65,7 +68,8 @@ class NodeTable:
         self._cards: NDArray[np.int32] = np.zeros((len(_FIGURES), 1, size), np.int32)
         self._has_irregular = False
         if states:
-            self._load(states, counts)
+            self.counts[:], self.version = 1 if counts is None else counts, len(states)
+            self._load_rows(states) if isinstance(states, NodeRows) else self._load(states)
 
     def __len__(self) -> int:
         return len(self.states)
@@ -73,6 +77,12 @@ class NodeTable:
     @property
     def rows(self) -> Ints:
         return np.arange(len(self.states))
+
+    @property
+    def occupied(self) -> Ints:
+        """The rows that stand for some node."""
+        is_vacant = self._machine_ids == self._machine_numbers.get(id(NO_NODE.machine), -1)
+        return np.flatnonzero(((self.counts != 0) & ~is_vacant)[: len(self)])
 
     @property
     def catalog(self) -> Catalog | None:
@@ -86,15 +96,34 @@ class NodeTable:
         return self._allocatable[:, self._columns.get(resource, 0)]
 
     def append(self, state: NodeState, count: int = 1) -> int:
-        row = len(self.states)
-        if row == len(self.counts):
-            for name in _ROW_ARRAYS:
-                setattr(self, name, widened(getattr(self, name), 0, row + row // 4 + 8))
-            self._cards = widened(self._cards, 2, len(self.counts))
+        self._make_room((row := len(self.states)) + 1)
         self.states.append(NO_NODE)
         self._machine_ids[row] = self._number(NO_NODE.machine)
         self.set(row, state, count)
         return row
+
+    def extend(self, source: "NodeTable", rows: Sequence[int], counts: Sequence[int]) -> None:
+        """Appends rows of another table. If they are many, it copies their figures and works nothing out."""
+        if len(rows) < _LEAST_COPIED:
+            for row, count in zip(rows, counts, strict=True):
+                self.append(source.states[row], count)
+            return
+        new, old = slice(len(self), len(self) + len(rows)), np.array(rows)
+        self._make_room(new.stop)
+        for row in rows:
+            self.states.append(source.states[row])
+        self.counts[new], self.version, self._journal = counts, self.version + len(rows), []
+        for name in _PLAIN_ARRAYS:
+            getattr(self, name)[new] = getattr(source, name)[old]
+        self._has_irregular |= source._has_irregular
+        self._machine_ids[new] = [self._number(source._machines[each]) for each in source._machine_ids[old].tolist()]
+        if not source._columns.keys() <= self._columns.keys():
+            self._add_columns(source._columns)
+        columns = [0, *map(self._columns.__getitem__, source._columns)]
+        self._free[new, columns], self._allocatable[new, columns] = source._free[old], source._allocatable[old]
+        if (cards := source._cards.shape[1]) > self._cards.shape[1]:
+            self._cards = widened(self._cards, 1, cards)
+        self._cards[:, :cards, new] = source._cards.take(old, 2)
 
     def set(self, row: int, state: NodeState, count: int = 1) -> None:
         old, self.states[row] = self.states[row], state
@@ -122,6 +151,12 @@ class NodeTable:
             setattr(twin, name, getattr(self, name).copy())
         twin._journal = []
         return twin
+
+    def counted(self, counts: Ints) -> "NodeTable":
+        """A view with other counts, for reading until this table next changes. It costs no copy."""
+        view = copy.copy(self)
+        view.counts = widened(counts, 0, len(self.counts))
+        return view
 
     def allowed(self, rules: NodeRules, rows: Ints) -> Mask:
         """Which rows the selectors choose and the tolerations cover."""
@@ -188,10 +223,15 @@ class NodeTable:
         replicas[places] = most
         return replicas
 
-    def _load(self, states: Sequence[NodeState], counts: Sequence[int] | None) -> None:
+    def _make_room(self, size: int) -> None:
+        if size > len(self.counts):
+            for name in _ROW_ARRAYS:
+                setattr(self, name, widened(getattr(self, name), 0, size + size // 8 + 16))
+            self._cards = widened(self._cards, 2, len(self.counts))
+
+    def _load(self, states: Sequence[NodeState]) -> None:
         """Like `append` for each, but a machine or a set of cards that many rows share is worked out once."""
-        self.states, self.version = list(states), len(states)
-        self.counts[:] = 1 if counts is None else counts
+        self.states = states = list(states)
         self.zoned[:] = [state.topology is not None for state in states]
         rows, twins = _firsts(state.machine for state in states)
         for row in rows:
@@ -202,9 +242,32 @@ class NodeTable:
         for row in rows:
             self._set_cards(row, states[row].cards, ())
         self._cards, self.models, self.irregular = self._cards.take(twins, 2), self.models[twins], self.irregular[twins]
+        self.has_cards = self.has_cards[twins]
         self._add_columns({resource for state in states for resource in state.free})
         for resource, column in self._columns.items():
             self._free[:, column] = [max(state.free.get(resource, 0), _LEAST_AMOUNT) for state in states]
+
+    def _load_rows(self, nodes: NodeRows) -> None:
+        """Likewise, with no state made."""
+        self.states, self.zoned, ids = GrownRows(nodes), nodes.zoned, nodes.machine_ids
+        each = NodeTable([NodeState(machine, {}) for machine in nodes.machines])
+        self._columns, self._machines, self._machine_numbers = each._columns, each._machines, each._machine_numbers
+        self._machine_ids, self.shares_cards = each._machine_ids[ids], each.shares_cards[ids]
+        self._allocatable, self._free = each._allocatable[ids], each._free[ids]
+        columns = Ragged.of([[self._columns[name] for name in names] for names in nodes.resources])
+        rows, places = nodes.free.places()
+        self._free[rows, columns.values[columns.starts[ids[rows]] + places]] = nodes.free.values
+
+        (rows, places), cards = nodes.card_ids.places(), nodes.card_ids.values
+        if len(cards):
+            self.has_cards[rows] = True
+            self._cards = widened(self._cards, 1, places.max() + 1)
+            self._cards[:, places, rows] = np.array(list(map(_figures, nodes.cards)), np.int32).T[:, cards]
+            models = np.array([MODELS.setdefault(card.model, len(MODELS)) for card in nodes.cards])[cards]
+            self.models[rows[places == 0]] = models[places == 0]
+            is_odd = np.array([bool(card.tags or card.is_part) for card in nodes.cards])[cards]
+            self.irregular[rows[is_odd | (models != self.models[rows])]] = True
+            self._has_irregular = bool(self.irregular.any())
 
     def _unsure(self, demand: Demand, rows: Ints, among: Mask, *, everywhere: bool = False) -> list[int]:
         """The positions at which the arrays give only an upper bound."""
@@ -267,7 +330,7 @@ class NodeTable:
             if cards[index] is not earlier:
                 self._cards[:, index, row] = _figures(cards[index])
         model = cards[0].model if cards else ""
-        self.models[row] = MODELS.setdefault(model, len(MODELS))
+        self.models[row], self.has_cards[row] = MODELS.setdefault(model, len(MODELS)), bool(cards)
         self.irregular[row] = irregular = any([card.tags or card.model != model or card.is_part for card in cards])  # noqa: C419
         self._has_irregular |= irregular
 
@@ -297,9 +360,8 @@ def _figures(card: Card) -> tuple[int, ...]:
 
 
 def widened(array: NDArray[Any], axis: int, size: int) -> NDArray[Any]:
-    wider = np.zeros(
-        (*array.shape[:axis], size, *array.shape[axis + 1 :]), array.dtype
-    )  # `np.pad` is ten times slower.
+    """`np.pad` is ten times slower."""
+    wider = np.zeros((*array.shape[:axis], size, *array.shape[axis + 1 :]), array.dtype)
     wider[tuple(map(slice, array.shape))] = array
     return wider
 

@@ -11,6 +11,7 @@ from karmada_py.api.views import Binding
 from karmada_py.api.works import binding_of, is_standing, manifest_of
 from karmada_py.hub.assessments import Assessments
 from karmada_py.hub.merged_informer import MergedInformer
+from karmada_py.hub.report_intake import ReportIntake
 from karmada_py.kube import Client
 from karmada_py.placement.cache.fleet import FleetCache
 from karmada_py.runtime.informer import Handler, Informer, ObjectInformer, wait_synced, without_managed_fields
@@ -41,7 +42,8 @@ class HubState:
         # Subscribed first, so that every later handler sees a fleet that holds the change.
         self.fleet = fleet = FleetCache(trusts_totals=False)
         self.clusters.subscribe(_feeding(fleet.set_cluster, lambda key: fleet.remove_cluster(key.name)))
-        self.reports.subscribe(_feeding(fleet.set_report, lambda key: fleet.use_report(key.name, None)))
+        self._intake = ReportIntake(fleet)
+        self.reports.subscribe(self._intake.report_changed)
         self.quotas.subscribe(_feeding(fleet.set_quota, fleet.remove_quota))
         self.bindings.subscribe(_feeding(lambda binding: fleet.set_binding(Binding(binding)), fleet.remove_binding))
 
@@ -63,9 +65,10 @@ class HubState:
     async def refresh(self) -> None:
         """Catches up with the server, so that a new leader sees every write of the one before."""
         await asyncio.gather(*(informer.refresh() for informer in self._informers))
+        await self._intake.catch_up()
 
     async def run(self) -> None:
-        await run_together(*(informer.run() for informer in self._informers))
+        await run_together(self._intake.run(), *(informer.run() for informer in self._informers))
 
 
 def _feeding(put: Callable[[Json], object], remove: Callable[[Key], object]) -> Handler[Json]:

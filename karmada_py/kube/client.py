@@ -327,7 +327,10 @@ class Client:
     ) -> bytes:
         if self._fence is not None and method != "GET":
             seconds = min(seconds, self._fence())
-            query = {**query, "timeout": f"{seconds:.3f}s"}  # So the server drops it too, should it be slow.
+            query = {
+                **query,
+                "timeout": f"{max(int(seconds * 10), 1) * 100}ms",
+            }  # So the server drops it too, should it be slow.
         timeout, path = aiohttp.ClientTimeout(total=seconds), self._prefix + path
         response = await self._transport.send(method, path, query=query, headers=headers, body=data, timeout=timeout)
         try:

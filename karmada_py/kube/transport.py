@@ -6,7 +6,9 @@ import os
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
+from functools import cache, lru_cache
 from typing import Any
+from urllib.parse import urlencode
 
 import aiohttp
 from prometheus_client import Counter, Histogram
@@ -26,6 +28,14 @@ _LATENCY = Histogram(
     ["target"],
     buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30),
 )
+
+
+_requests = cache(_REQUESTS.labels)  # Looking a series up costs more than counting.
+
+
+@lru_cache(maxsize=256)
+def _query_text(*pairs: tuple[str, str]) -> str:
+    return f"?{urlencode(pairs)}" if pairs else ""
 
 
 class Transport:
@@ -50,9 +60,7 @@ class Transport:
         timeout: aiohttp.ClientTimeout,
     ) -> aiohttp.ClientResponse:
         """The response, with its body unread. A 401 is tried once more if the credentials have changed meanwhile."""
-        url = URL(self.connection.server + path, encoded=True)
-        if query:
-            url = url.with_query(query)
+        url = URL(self.connection.server + path + _query_text(*query.items()), encoded=True)
         credentials, tls = await self._current_identity()
         response = await self._send_once(method, url, headers, body, timeout, credentials, tls)
         if response.status == 401:
@@ -118,7 +126,7 @@ class Transport:
         except (aiohttp.ClientError, OSError) as error:
             raise self.unreachable(error) from None
         finally:
-            _REQUESTS.labels(self.target, method, code).inc()
+            _requests(self.target, method, code).inc()
             self._latency.observe(time.monotonic() - started)
 
     def _opened(self) -> aiohttp.ClientSession:

@@ -138,9 +138,18 @@ class Core:
             entry = record.assumed.entry
             self._settle(record, record.assumed, now)
             if record.turn and not plan.frozen and plan.changes_binding:
-                # What was decided may call for more: a toleration that runs out, or a condition that is over.
-                self._enqueue(record, replace(entry, binding=self._with_latest_status(record, binding), stored=binding))
+                entry = replace(entry, binding=self._with_latest_status(record, binding), stored=binding)
+                if self._may_call_for_more(plan):
+                    self._enqueue(record, entry)
+                else:
+                    record.basis = _basis(entry)
         return replace(plan, binding=binding)
+
+    def _may_call_for_more(self, plan: Plan) -> bool:
+        """Such as a toleration that runs out, or a condition that is over. Only a plain first placement cannot."""
+        clusters = (self.fleet.clusters.get(name) for name in plan.binding.shares)
+        is_plain = not (plan.stored or plan.outcome.failure or plan.outcome.conditions or plan.binding.failover)
+        return not (is_plain and all(each and each.ready and not each.taints for each in clusters))
 
     def refused(self, plan: Plan, problem: str, now: float) -> None:
         """The server will not take the planned binding. It stays as it is, says why, and is tried again later."""

@@ -40,6 +40,12 @@ class Term:
         return next((number for number, matches in enumerate(self.tiers) if matches(cluster)), None)
 
 
+@lru_cache(maxsize=8192)
+def _term(affinity: str) -> Term:
+    """Equal ones are one object, so that placements share what is cached of them."""
+    return Term(orjson.loads(affinity))
+
+
 class Spread(NamedTuple):
     field: str  # `cluster`, `region`, `zone` or `provider`; empty for a label.
     label: str
@@ -60,27 +66,25 @@ class Placement:
     def __init__(self, text: str) -> None:
         spec = orjson.loads(text)
         self.text = text
-        self.terms = [Term(each) for each in spec.get("clusterAffinities") or [spec.get("clusterAffinity")]]
+        affinities = spec.get("clusterAffinities") or [spec.get("clusterAffinity")]
+        self.terms = [_term(canonical_json(each)) for each in affinities]
         self.tolerations: list[Json] = spec.get("clusterTolerations") or []
         self.tolerations_text = canonical_json(self.tolerations)
         self.spreads = tuple(_spread(each) for each in spec.get("spreadConstraints") or ())
         preference = dig(spec, "replicaScheduling", "weightPreference", default={})
         rules = preference.get("staticWeightList") or ()
-        self.static_weights = [(compile_cluster_affinity(rule["targetCluster"]), rule["weight"]) for rule in rules]
+        self.static_weights = [(_term(canonical_json(rule["targetCluster"])), rule["weight"]) for rule in rules]
         if not is_divided(spec):
             self.strategy = Strategy.DUPLICATED
         elif spec["replicaScheduling"].get("replicaDivisionPreference") == "Aggregated":
             self.strategy = Strategy.AGGREGATED
         else:
             self.strategy = Strategy.DYNAMIC if preference.get("dynamicWeight") else Strategy.STATIC
+        self.follows_room = self.strategy in (Strategy.DYNAMIC, Strategy.AGGREGATED)
 
     @staticmethod
     def of(spec: Json | None) -> "Placement":
         return _compiled(canonical_json(spec or {}))
-
-    @property
-    def follows_room(self) -> bool:
-        return self.strategy in (Strategy.DYNAMIC, Strategy.AGGREGATED)
 
     def mentions(self, cluster: ClusterIdentity) -> bool:
         return any(term.tier(cluster) is not None for term in self.terms)
@@ -109,6 +113,19 @@ class Pods(NamedTuple):
             return cls(demand_of(shapes[0]["template"]), (), forced)
         largest = max(roles, key=lambda role: (role.demand.gpu_milli, role.demand.requests.get("cpu", 0)))
         return cls(largest.demand, roles)
+
+
+class _Needs(NamedTuple):
+    demand: Demand
+    roles: tuple[ReplicaGroup, ...]
+    claims: tuple[Claims, ...]
+
+    @classmethod
+    def of(cls, pods: Pods) -> "_Needs":
+        demands = [each.demand for each in pods.roles] or [pods.demand]
+        if any(sum(not rule.is_gangs for rule in each.domains) > 1 for each in demands):
+            raise InputError(f"a pod template has both {' and '.join(TOPOLOGY_ANNOTATIONS)}")
+        return cls(pods.demand, pods.roles, tuple(each.claims for each in demands if each.claims is not NO_CLAIMS))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -174,11 +191,8 @@ class Request:
             {"replicas": each["replicas"], "template": template_for(each.get("replicaRequirements"))}
             for each in binding.components
         ]
-        demand, roles, _ = Pods.of(shapes) if shapes else Pods(_required(orjson.dumps(binding.requirements)))
-        demands = [each.demand for each in roles] or [demand]
-        if any(sum(not rule.is_gangs for rule in each.domains) > 1 for each in demands if each.domains):
-            raise InputError(f"a pod template has both {' and '.join(TOPOLOGY_ANNOTATIONS)}")
-        ended = (name for name, report in binding.reports.items() if has_ended(binding.resource, report.status))
+        demand, roles, claims = _pods(orjson.dumps(shapes)) if shapes else _required(orjson.dumps(binding.requirements))
+        ended = [name for name, report in binding.reports.items() if has_ended(binding.resource, report.status)]
         return cls(
             view=binding,
             key=binding.key,
@@ -188,7 +202,7 @@ class Request:
             is_workload=bool(binding.replicas or roles) or binding.requirements is not None,
             demand=demand,
             roles=roles,
-            claims=tuple(each.claims for each in demands if each.claims is not NO_CLAIMS),
+            claims=claims,
             overridden=_overridden(binding.annotations.get(wire.OVERRIDDEN_PODS, "[]")),
             indivisible=binding.indivisible or bool(roles),
             placement=placement,
@@ -283,5 +297,10 @@ def _overridden(text: str) -> Mapping[str, Pods]:
 
 
 @lru_cache(maxsize=4096)
-def _required(requirements: bytes) -> Demand:
-    return demand_of(template_for(orjson.loads(requirements)))
+def _pods(shapes: bytes) -> _Needs:
+    return _Needs.of(Pods.of(orjson.loads(shapes)))
+
+
+@lru_cache(maxsize=4096)
+def _required(requirements: bytes) -> _Needs:
+    return _Needs.of(Pods(demand_of(template_for(orjson.loads(requirements)))))

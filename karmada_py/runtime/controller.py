@@ -114,7 +114,8 @@ class Controller(Generic[K]):
             finally:
                 self._queue.done(key)
                 self._duration.observe(time.monotonic() - started)
-            await asyncio.sleep(0)  # A reconcile with nothing to write never yields, and would starve the watches.
+            if self._queue:  # A reconcile with nothing to write never yields, and would starve the watches.
+                await asyncio.sleep(0)
 
     async def _attempt(self, key: K) -> None:
         try:

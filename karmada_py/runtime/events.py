@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 _MAX_WAITING = 1000
 _MAX_PER_SECOND = 25  # Events must not take the API server's time from the work that they describe.
 _MAX_MESSAGE_LENGTH = 1024
+_ROUTINE_BURST, _ROUTINE_SECONDS = 25, 1.0  # That many at once, and then one in that time.
 
 
 class EventRecorder:
@@ -25,6 +26,15 @@ class EventRecorder:
         self._client = client
         self._component = component
         self._waiting: asyncio.Queue[Json] = asyncio.Queue(_MAX_WAITING)
+        self._routine_until = 0.0
+
+    def has_routine_allowance(self) -> bool:
+        """Spends one of the events that a burst may do without, such as that of a workload's first placement."""
+        now = time.monotonic()
+        if self._routine_until >= now + _ROUTINE_BURST * _ROUTINE_SECONDS:
+            return False
+        self._routine_until = max(self._routine_until, now) + _ROUTINE_SECONDS
+        return True
 
     def normal(self, obj: Json, reason: str, message: str) -> None:
         self._record(obj, "Normal", reason, message)

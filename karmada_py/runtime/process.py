@@ -41,7 +41,7 @@ def run_service(main: Coroutine[Any, Any, None]) -> None:
 def tune_collector() -> None:
     """Modules and classes never die, and JSON makes no cycles: frequent collections would only cost latency."""
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(20_000, 3, 130)  # A rarer pass over the middle generation would hold the loop for longer.
 
 
 async def run_together(*parts: Coroutine[Any, Any, object]) -> None:

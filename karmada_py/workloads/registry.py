@@ -1,7 +1,5 @@
 """Finds the interpreter for a kind: Lua first, then others' Python, then ours, then the CRD's scale subresource."""
 
-import contextlib
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib.metadata import entry_points
 
@@ -35,15 +33,18 @@ def python_interpreters() -> dict[tuple[str, str], Interpreter]:
     return {kind: interpreter for interpreter in found for kind in interpreter.kinds}
 
 
-@contextlib.contextmanager
-def interpreting(obj: Json) -> Iterator[None]:
+class interpreting:  # noqa: N801
     """Turns whatever an interpreter raises into an InterpreterError, so that the object fails alone."""
-    try:
-        yield
-    except KarmadaError:
-        raise
-    except Exception as error:
-        raise InterpreterError(f"{obj.get('kind')} cannot be interpreted: {type(error).__name__}: {error}") from error
+
+    def __init__(self, obj: Json) -> None:
+        self._kind = obj.get("kind")
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, KarmadaError):
+            raise InterpreterError(f"{self._kind} cannot be interpreted: {type(error).__name__}: {error}") from error
 
 
 class Interpreters:

@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from unittest import mock
 
 import orjson
 import pytest
@@ -88,8 +89,8 @@ def packed(raw):
     return {"format": 1, "data": base64.b64encode(zlib.compress(raw)).decode()}
 
 
-@given(busy_states(), st.data())
-def test_a_report_with_any_value_changed_is_refused_or_still_usable(states, data):
+@given(busy_states(), st.data(), st.sampled_from([1, 256]))
+def test_a_report_with_any_value_changed_is_refused_or_still_usable(states, data, least_rows):
     body = parent = orjson.loads(zlib.decompress(base64.b64decode(encode_report(group_nodes(states))["data"])))
     while True:
         key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
@@ -98,7 +99,8 @@ def test_a_report_with_any_value_changed_is_refused_or_still_usable(states, data
         parent = parent[key]
     parent[key] = data.draw(st.sampled_from([None, -1, 2**63, 0.5, "x", [], {}, [[]], True]))
     try:
-        report = decode_report(packed(orjson.dumps(body)))
+        with mock.patch.object(report_format, "_LEAST_ROWS", least_rows):
+            report = decode_report(packed(orjson.dumps(body)))
     except ReportError:
         return
     table = NodeTable(report.nodes, report.counts)

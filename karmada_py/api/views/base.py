@@ -4,7 +4,7 @@ The pydantic models validate what people write, but are far too slow for every e
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, Self, TypeVar, overload
+from typing import Any, Generic, Self, TypeVar, cast, overload
 
 from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import Json, Key, key_of
@@ -39,6 +39,19 @@ class Field(Generic[T]):
         return value
 
 
+class Derived(Generic[T]):
+    """As `functools.cached_property`, whose lock makes it several times slower before Python 3.12."""
+
+    def __init__(self, derive: Callable[[Any], T]) -> None:
+        self._derive, self.__doc__ = derive, derive.__doc__
+
+    def __get__(self, holder: object, _owner: type) -> T:
+        if holder is None:
+            return cast(T, self)
+        value = holder.__dict__[self._derive.__name__] = self._derive(holder)
+        return value
+
+
 class View:
     def __init__(self, raw: Json) -> None:
         self.raw = raw
@@ -62,9 +75,9 @@ class View:
 
 
 def _with(raw: Json, path: Sequence[str], value: object) -> Json:
-    step, *rest = path
-    if rest and (value is not None or raw.get(step)):
-        value = _with(raw.get(step) or {}, rest, value)
+    step = path[0]
+    if len(path) > 1 and (value is not None or raw.get(step)):
+        value = _with(raw.get(step) or {}, path[1:], value)
     if value is not None:
         return {**raw, step: value}
     return {name: kept for name, kept in raw.items() if name != step} if step in raw else raw
@@ -83,7 +96,7 @@ class ObjectView(View):
     spec = Field[Json]("spec", {})
     status = Field[Json]("status", {})
 
-    @property
+    @Derived
     def key(self) -> Key:
         return key_of(self.raw)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 from typing import Self
 
@@ -10,7 +9,7 @@ import orjson
 
 from karmada_py.api import wire
 from karmada_py.api.objects import Json, Key, canonical_json, dig, parse_time
-from karmada_py.api.views.base import Field, ObjectView, View
+from karmada_py.api.views.base import Derived, Field, ObjectView, View
 from karmada_py.api.views.preemption import Nomination, Preemption, read_nomination, read_preemption
 from karmada_py.api.views.rollout import Rollout
 from karmada_py.api.views.template import TemplateRef, TemplateType
@@ -125,11 +124,11 @@ class Binding(ObjectView):
     observed_generation = Field("status.schedulerObservedGeneration", 0)
     affinity_name = Field("status.schedulerObservingAffinityName", "")
 
-    @property
+    @Derived
     def template(self) -> TemplateRef:
         return TemplateRef(TemplateType(self.api_version, self.kind), Key(self.key.namespace, self.template_name))
 
-    @cached_property
+    @Derived
     def rollout(self) -> Rollout | None:
         """It is shared, and must not be changed. None too if it is that of an earlier template."""
         stored = self.status.get("rollout")
@@ -158,7 +157,7 @@ class Binding(ObjectView):
     def groups(self) -> tuple[str, str]:
         return self.affinity_group, self.anti_affinity_group
 
-    @cached_property
+    @Derived
     def targets(self) -> Mapping[str, int | None]:
         """The clusters that should have a copy, with their shares; None leaves the template's count as it is."""
         needed = chain(*self.required_by.values(), self.listed(wire.SERVES_IN))

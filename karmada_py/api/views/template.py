@@ -5,7 +5,7 @@ from typing import NamedTuple
 from karmada_py.api import names
 from karmada_py.api.kinds import group_of
 from karmada_py.api.objects import Json, Key, key_of
-from karmada_py.api.views.base import Field, ObjectView
+from karmada_py.api.views.base import Derived, Field, ObjectView
 
 
 class TemplateType(NamedTuple):
@@ -39,6 +39,6 @@ class Template(ObjectView):
     unreadable = Field("karmada-py:unreadable", "")
     """In the hub's cache only: why the template has nothing but its metadata."""
 
-    @property
+    @Derived
     def ref(self) -> TemplateRef:
         return TemplateRef.of(self.raw)

@@ -1,11 +1,10 @@
 """What one member should hold, and what it has answered."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from karmada_py.api import names, wire, works
 from karmada_py.api.objects import Json, Key
-from karmada_py.api.views.base import Field, ObjectView
+from karmada_py.api.views.base import Derived, Field, ObjectView
 from karmada_py.api.views.template import Template
 
 
@@ -15,7 +14,7 @@ class Work(ObjectView):
     preserves = Field("spec.preserveResourcesOnDeletion", False)
     manifest_statuses = Field[Sequence[Json]]("status.manifestStatuses", ())
 
-    @property
+    @Derived
     def cluster(self) -> str:
         return names.cluster_of_namespace(self.key.namespace) or ""
 
@@ -36,7 +35,7 @@ class Work(ObjectView):
         """The status of its object, as the member last gave it."""
         return next((each.get("status") for each in self.manifest_statuses), None)
 
-    @cached_property
+    @Derived
     def manifest(self) -> Template | None:
         manifest = works.manifest_of(self.raw)
         return Template(manifest) if manifest else None

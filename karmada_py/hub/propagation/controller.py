@@ -17,6 +17,7 @@ from karmada_py.hub.deletion import delete_works
 from karmada_py.hub.propagation import metrics
 from karmada_py.hub.propagation.pod_security import PodSecurity
 from karmada_py.hub.propagation.rollouts import RolloutWriter
+from karmada_py.hub.propagation.scheduling_loop import SchedulingLoop
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.kube import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from karmada_py.placement.binding.classify import Absent, Deleted, Managed, Orphaned, Unmatched, Unsynced, classify
@@ -29,7 +30,7 @@ from karmada_py.runtime.controller import Controller
 
 log = logging.getLogger(__name__)
 
-_WORKERS = 12
+_WORKERS = 32
 _RECHECK_SECONDS = 0.5
 _UNSERVED_SECONDS = 60.0
 _SLOW_RENDER_SECONDS = 0.1
@@ -37,10 +38,10 @@ _MAX_WORK_BYTES = 3 * 2**19 - 8192  # What etcd takes by default, less room for 
 
 
 class BindingController:
-    def __init__(self, context: HubContext, core: Core, sources: Sources) -> None:
+    def __init__(self, context: HubContext, core: Core, sources: Sources, scheduling: SchedulingLoop) -> None:
         self.queue = Controller[Key]("propagation", self._reconcile, workers=_WORKERS)
         self._client, self._state, self._events = context.client, context.state, context.events
-        self._core = core
+        self._core, self._scheduling = core, scheduling
         self._templates = sources.templates
         self._rollouts = RolloutWriter(context, core, sources.stored_revisions)
         self._pod_security = PodSecurity(context, core.rules.interpreters)
@@ -69,6 +70,8 @@ class BindingController:
                 return None
             case Managed():
                 plan = core.plan(seen, situation, now := time.time())
+                if plan is None and await self._scheduling.decides(key):
+                    plan = core.plan(seen, situation, now := time.time())
                 return await self._apply(plan, now) if plan else None
         assert_never(situation)
 
@@ -223,7 +226,8 @@ class BindingController:
                 written := await self._client.replace_status(bindings.kind(binding.key), binding.raw, status)
             )
             for reason, message, warns in report.events(Binding(written)):
-                (self._events.warning if warns else self._events.normal)(report.plan.template.raw, reason, message)
+                if warns or binding.last_scheduled or self._events.has_routine_allowance():
+                    (self._events.warning if warns else self._events.normal)(report.plan.template.raw, reason, message)
 
     async def _adopt(self, seen: Observation, orphaned: Orphaned) -> float | None:
         # Owned again by a template that only the cache still has, it would be deleted with all its copies.

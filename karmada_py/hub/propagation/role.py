@@ -18,7 +18,7 @@ from karmada_py.hub.propagation.handlers import EventHandlers
 from karmada_py.hub.propagation.override_status import OverrideStatusController
 from karmada_py.hub.propagation.policies import PolicyController
 from karmada_py.hub.propagation.rebalancer import Rebalancer
-from karmada_py.hub.propagation.scheduling_loop import end_status_waits, schedule
+from karmada_py.hub.propagation.scheduling_loop import SchedulingLoop, end_status_waits
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.hub.state import HubState
 from karmada_py.kube import Client
@@ -46,15 +46,16 @@ async def run(context: HubContext, *, scheduler: Scheduler) -> None:
     async def control() -> None:
         await sources.wait_synced()
         core = Core(sources, sources.rules, state.fleet, scheduler, evictions)
-        reconciler = BindingController(context, core, sources).queue
+        scheduling = SchedulingLoop(core)
+        reconciler = BindingController(context, core, sources, scheduling).queue
         with (
             _term(core, state),
             EventHandlers(state, sources, core, reconciler).subscribed(),
             _gauges(state, core, reconciler),
         ):
             await run_together(
-                schedule(core, reconciler),
-                end_status_waits(core, reconciler),
+                scheduling.run(reconciler.add),
+                end_status_waits(core, reconciler.add),
                 reconciler.run(),
                 PolicyController(context, sources, scheduler.strategies).run(),
                 OverrideStatusController(context, sources).run(),

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Container, Hashable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from prometheus_client import Histogram
 
@@ -40,6 +40,8 @@ _SYNC_SECONDS = Histogram(
     ["result"],
     buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30),
 )
+
+_sync_seconds = cache(_SYNC_SECONDS.labels)
 
 
 class _NotYetError(Exception):
@@ -163,7 +165,7 @@ class Applier:
             send = partial(writer.write, self._link.member, kind, step, seen.observed)
             written, outcome = await self.objects.write(kind, key_of(step.body), send), "success"
         finally:
-            _SYNC_SECONDS.labels(outcome).observe(time.monotonic() - started)
+            _sync_seconds(outcome).observe(time.monotonic() - started)
         self._backoff(seen, step).repaired(time.monotonic())
         return written
 

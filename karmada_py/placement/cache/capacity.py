@@ -14,12 +14,12 @@ from karmada_py.fit.demand import Demand, ReplicaGroup
 from karmada_py.fit.domains import Gang
 from karmada_py.fit.estimator import ReplicaEstimator, Spot
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.report import PodCounts, Report
+from karmada_py.fit.report import Equipment, PodCounts, Report
 from karmada_py.fit.state import NodeState
 from karmada_py.fit.table import NodeTable
 from karmada_py.placement.cache.charged_nodes import ChargedNodes
 from karmada_py.placement.cache.domain_room import DomainRoom
-from karmada_py.placement.cache.nodes import pool_nodes, table_of
+from karmada_py.placement.cache.nodes import table_of
 from karmada_py.placement.cache.reservations import (
     ReservedPods,
     quota_cost,
@@ -46,7 +46,7 @@ class Capacity:
         self._summary_free: Amounts = {}
         self._has_node_scheduler = False
         self._taken = Counter[str]()  # By the pods that were sent and have no node, and by those held for waiters.
-        self._kinds_of_node: list[tuple[NodeState, int]] = []
+        self._kinds_of_node: Sequence[tuple[NodeState, int]] = []
         self._emptied: NodeTable | None = None
 
     def set_cluster(self, cluster: Json) -> bool:
@@ -72,14 +72,8 @@ class Capacity:
         )
         before = {key: self.counts(key)[2:] for key in changed}
         self.report, self.report_problem = report, problem
-        nodes = list(zip(report.nodes, report.counts, strict=True)) if report else []
-        self.has_zones, self.has_gpus = any(each.topology for each, _ in nodes), any(each.cards for each, _ in nodes)
-        kinds: dict[object, tuple[NodeState, int]] = {}
-        for state, count in nodes:
-            kind = id(state.machine), state.topology is None
-            kinds[kind] = state, count + (kinds[kind][1] if kind in kinds else 0)
-        self._kinds_of_node = list(kinds.values())
-        self.cards = sum(len(state.cards) * count for state, count in nodes)
+        self._kinds_of_node, self.cards, self.has_zones = report.equipment if report else Equipment()
+        self.has_gpus = bool(self.cards)
         self._emptied = None
         self.charges.set_report(report)
         for key in before:
@@ -173,7 +167,8 @@ class Capacity:
         return self._summary_free.get(resource, 0) - self._taken.get(resource, 0)
 
     def summary_room(self, demand: Demand) -> int:
-        return max(0, min([self.free(resource) // amount for resource, amount in demand.requests.items()]))
+        free, taken = self._summary_free.get, self._taken.get
+        return max(0, min([(free(name, 0) - taken(name, 0)) // amount for name, amount in demand.requests.items()]))
 
     def knows_nodes(self, demand: Demand) -> bool:
         return self.charges.knows(demand)
@@ -299,14 +294,12 @@ class Capacity:
 
     def _empty_nodes(self) -> NodeTable:
         if self._emptied is None:
-            self._emptied = table_of(
-                [*((s.emptied(), n) for s, n in self._kinds_of_node), *pool_nodes(self.charges.pools, self.report)]
-            )
+            self._emptied = table_of([*((s.emptied(), n) for s, n in self._kinds_of_node), *self.charges.pool_nodes])
         return self._emptied
 
     def _labelled_models(self) -> set[tuple[str, str]]:
         """Each model of card, after the label of a node that has it, or that the autoscaler would add."""
-        states = (state for state, _ in (*self._kinds_of_node, *pool_nodes(self.charges.pools, self.report)))
+        states = (state for state, _ in (*self._kinds_of_node, *self.charges.pool_nodes))
         return {(state.machine.labels.get(MODEL_LABEL, ""), card.model) for state in states for card in state.cards}
 
     def _take(self, group: ReplicaGroup) -> None:

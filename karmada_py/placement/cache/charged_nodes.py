@@ -19,6 +19,7 @@ from karmada_py.fit.state import NodeState
 from karmada_py.fit.table import NodeTable
 from karmada_py.placement.cache.nodes import Contested, Tables, pool_nodes, table_of, withholding
 from karmada_py.placement.cache.occupants import Occupants, meanwhile
+from karmada_py.placement.cache.reported_nodes import ReportedNodes
 from karmada_py.placement.cache.reservations import Nominee, by_demand, smallest_first
 
 _NO_NODES = NodeTable()
@@ -33,8 +34,9 @@ class ChargedNodes:
         self.unsettled: dict[Key, Gang] = {}
         self.nominees: dict[Key, Nominee] = {}
         self.held: Gang = ()  # Only ever set inside a transaction.
-        self._reported: NodeTable | None = None
+        self._reported = ReportedNodes(estimator)
         self._reported_gpu_milli: int | None = None
+        self._pool_nodes: list[tuple[NodeState, int]] | None = None
         self._tables: Tables | None = None  # None when they must be rebuilt.
         self._unplaced: Gang = ()  # They are put on the tables when those are next read.
         self._saved: Tables | None = None  # The tables that an undo would restore, which must not change.
@@ -45,14 +47,12 @@ class ChargedNodes:
         self._free_gpu_milli: int | None = None
 
     def set_report(self, report: Report | None) -> None:
-        table = self._reported if self.report and report and self.report.nodes is report.nodes else None
-        self.report, self._reported, self._reported_gpu_milli = report, table and table.copy(), None
-        if self._reported and report:  # Only how many nodes are in each state has changed.
-            self._reported.counts[:] = report.counts
+        self.report, self._reported_gpu_milli, self._pool_nodes = report, None, None
+        self._reported.set(report or Report())
         self._changed(rebuild=True)
 
     def set_pools(self, pools: list[Json]) -> None:
-        self.pools = pools
+        self.pools, self._pool_nodes = pools, None
         self._changed(rebuild=True)
 
     def set_unsettled(self, key: Key, pods: Gang) -> Gang:
@@ -94,9 +94,13 @@ class ChargedNodes:
 
     @property
     def reported(self) -> NodeTable:
-        if self._reported is None:
-            self._reported = NodeTable(self.report.nodes, self.report.counts) if self.report else NodeTable()
-        return self._reported
+        return self._reported.table
+
+    @property
+    def pool_nodes(self) -> list[tuple[NodeState, int]]:
+        if self._pool_nodes is None:
+            self._pool_nodes = list(pool_nodes(self.pools, self.report))
+        return self._pool_nodes
 
     @property
     def tables(self) -> Tables:
@@ -191,11 +195,11 @@ class ChargedNodes:
         return [*confined, tuple(reversed(smallest_first(starmap(ReplicaGroup, others.items()))))]
 
     def _rebuilt(self) -> Tables:
-        autoscaled = table_of(pool_nodes(self.pools, self.report)) if self.pools else _NO_NODES
+        autoscaled = table_of(self.pool_nodes) if self.pools else _NO_NODES
         if self.nominees and (nodes := self._meanwhile()):
             real = table_of((state, count) for state, count, _ in nodes)
             return Tables(real, autoscaled, tuple(each for _, _, each in nodes if each))
-        tables = Tables(self.reported.copy(), autoscaled)
+        tables = Tables(self._reported.to_charge(sparing=self._saved.real if self._saved else None), autoscaled)
         for gang in self._charges() if self.unsettled else ():
             insisting = tuple(each._replace(demand=each.demand.insisting) for each in gang)
             if _has_domains(gang) and (confined := self.with_gang(tables.real, insisting)):

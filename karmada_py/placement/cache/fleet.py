@@ -23,7 +23,7 @@ from karmada_py.fit.estimator import ReplicaEstimator
 from karmada_py.fit.mix import RequestMix, Usability
 from karmada_py.fit.policies.learned import Learned
 from karmada_py.fit.report import Report
-from karmada_py.fit.report_format import ReportError, decode_report
+from karmada_py.fit.report_format import read_report
 from karmada_py.placement.cache.capacity import Capacity
 from karmada_py.placement.cache.clusters import ClusterView
 from karmada_py.placement.cache.quota import GPU_MILLI, Quota, Quotas
@@ -132,23 +132,20 @@ class FleetCache:
 
     def remove_cluster(self, name: str) -> Change:
         view, self.version, self._allocatable = self.clusters.pop(name, None), object(), {}
-        self._changing(name).set_report(None)
+        self._put_report(self._changing(name), None)
         change = Change(self.bindings_on(name), cluster=view.identity if view else None)
         self._set_ready(name, change, ready=False)
         return self._announce(change)
 
     def set_report(self, stored: Json) -> Change:
-        try:
-            return self.use_report(stored["metadata"]["name"], decode_report(stored["spec"]))
-        except ReportError as error:
-            return self.use_report(stored["metadata"]["name"], None, str(error))
+        return self.use_report(stored["metadata"]["name"], *read_report(stored))
 
     def use_report(self, cluster: str, report: Report | None, problem: str = "") -> Change:
         """A cluster's last good report stands until it has another, or has left."""
         capacity = self._changing(cluster)
         equipment, routing, filtering = capacity.equipment, capacity.routing_basis, capacity.filter_basis
         latest = report.of_cluster(cluster) if report else capacity.report if cluster in self.clusters else None
-        cards, change = capacity.cards, Change(capacity.set_report(latest, problem), roomier={cluster})
+        cards, change = capacity.cards, Change(self._put_report(capacity, latest, problem), roomier={cluster})
         change.bindings.update(self._index.get((_PREEMPTED_IN, cluster), ()))
         if capacity.cards != cards:
             self._allocatable, change.sharing = {}, bool(self.quotas.queues)
@@ -159,8 +156,6 @@ class FleetCache:
                 change.bindings |= self._passing_over(cluster)
             if capacity.routing_basis != routing:
                 change.bindings |= self.bindings_on(cluster)
-        self._mix.replace(each.report.mix for each in self._capacities.values() if each.report)
-        self.estimator.reconsider()
         return self._announce(change)
 
     def set_quota(self, quota: Json) -> Change:
@@ -263,11 +258,10 @@ class FleetCache:
     def bindings_on(self, cluster: str) -> set[Key]:
         return set(self._index.get(cluster, ()))
 
-    def summary_rooms(self, demand: Demand, clusters: Iterable[str]) -> Mapping[str, int]:
-        """Covers at least these clusters."""
+    def summary_rooms(self, demand: Demand) -> Mapping[str, int]:
         rooms = self._summary_rooms.setdefault(demand, {})
-        if len(rooms) < len(self._capacities):
-            rooms.update({name: self._capacities[name].summary_room(demand) for name in clusters if name not in rooms})
+        for name in self._capacities.keys() - rooms.keys() if len(rooms) < len(self._capacities) else ():
+            rooms[name] = self._capacities[name].summary_room(demand)
         return rooms
 
     def group_clusters(self, key: Key, side: int, group: str) -> frozenset[str]:
@@ -307,6 +301,11 @@ class FleetCache:
         fragmentation = max(0.0, 1 - usable / free) if free and any(shape.cards for shape in self._mix.counts) else 0.0
         used, whole = cards * WHOLE - free, int((milli == WHOLE).sum(axis=0) @ counts)
         return GpuFigures(cards, whole, used, used / (cards * WHOLE), fragmentation)
+
+    def _put_report(self, capacity: Capacity, report: Report | None, problem: str = "") -> set[Key]:
+        self._mix.exchange(capacity.report.mix if capacity.report else {}, report.mix if report else {})
+        self.estimator.reconsider()
+        return capacity.set_report(report, problem)
 
     def _changing(self, cluster: str) -> Capacity:
         if cluster not in self._capacities:

@@ -73,8 +73,8 @@ class Framework:
         return value
 
     def filter(self, request: Request, fleet: FleetCache) -> Verdicts:
-        with _at_point("Filter"):
-            keys = tuple(self._cache_key(plugin, request) for plugin in self._filters)
+        with _AtPoint("Filter"):
+            keys = tuple([self._cache_key(plugin, request) for plugin in self._filters])
             if None in keys:
                 verdicts = self._as_stranger(request, fleet, keys)
             else:
@@ -83,7 +83,7 @@ class Framework:
 
     def score(self, request: Request, fleet: FleetCache, feasible: Sequence[str]) -> list[PluginScores]:
         """Leaves out the plugins that gave every cluster nothing."""
-        with _at_point("Score"):
+        with _AtPoint("Score"):
             results = []
             for plugin in self._scorers:
                 raw = self._raw_scores(plugin, request, fleet, feasible)
@@ -135,7 +135,7 @@ class Framework:
 
     def _with_familiar(self, verdicts: Verdicts, request: Request, fleet: FleetCache) -> Verdicts:
         """Asks again about the clusters that the workload is in, or is leaving."""
-        names = fleet.clusters.keys() & {*request.previous, *request.evicting}
+        names = {name for name in (*request.previous, *request.evicting) if name in fleet.clusters}
         if not names:
             return verdicts
         found = {name: _DELETING for name in names if fleet.clusters[name].deleting}
@@ -170,7 +170,8 @@ def _rejections(plugin: Plugin, request: Request, clusters: Iterable[ClusterView
     with _in_plugin(plugin, "Filter"):
         judge = plugin.instance.filter
         found = {cluster.name: why for cluster in clusters if (why := judge(request, cluster)) is not None}
-        if not all(isinstance(why, Rejection) and all(isinstance(part, str) for part in why) for why in found.values()):
+        distinct = {id(why): why for why in found.values()}.values()
+        if not all(isinstance(why, Rejection) and all(isinstance(part, str) for part in why) for why in distinct):
             raise TypeError("filter must return a Rejection of two strings, or None")
         return found
 
@@ -186,12 +187,16 @@ def _in_plugin(plugin: Plugin, point: str) -> Iterator[None]:
     metrics.plugin(plugin.name, point, "Success").observe(perf_counter() - started)
 
 
-@contextlib.contextmanager
-def _at_point(point: str) -> Iterator[None]:
-    started, result = perf_counter(), "Error"
-    try:
-        yield
-        result = "Success"
-    finally:
-        metrics.extension_point(point, result).observe(elapsed := perf_counter() - started)
-        metrics.step(point).observe(elapsed)
+class _AtPoint:
+    """Times an extension point. A generator would cost as much as a cached answer does."""
+
+    def __init__(self, point: str) -> None:
+        self._point = point
+
+    def __enter__(self) -> None:
+        self._started = perf_counter()
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        elapsed = perf_counter() - self._started
+        metrics.extension_point(self._point, "Error" if failure else "Success").observe(elapsed)
+        metrics.step(self._point).observe(elapsed)

@@ -71,9 +71,7 @@ class Scheduler:
                 if limit := self.limit(request, fleet, request.previous):
                     return refusal(binding, *limit, Trigger.PODS_CHANGED)
                 return Decision(clusters=request.previous, affinity_name=binding.affinity_name)
-            decision = replace(
-                self._choose(request, fleet, limits or {}, self.strategies.terms(request)), trigger=trigger
-            )
+            decision = self._choose(request, fleet, limits or {}, self.strategies.terms(request), trigger)
         except (InputError, PluginError) as error:
             return failed_decision(binding, error)
         # These two can hold for good: the second for a Job whose parts have all finished.
@@ -94,9 +92,9 @@ class Scheduler:
         """Its placement if that cluster had room for all that it lacks, and no other had any. Quotas are not asked."""
         request = self.request(binding, fleet)
         request.granted, request.evicting = cluster, request.evicting if barred is None else barred
-        decision = self._choose(request, fleet, limits or {}, self.strategies.terms(request))
         trigger = _trigger(request, fleet, limits or {}) or Trigger.REPLICAS_CHANGED
-        return replace(decision, trigger=trigger) if decision.scheduled else None
+        decision = self._choose(request, fleet, limits or {}, self.strategies.terms(request), trigger)
+        return decision if decision.scheduled else None
 
     def limit(self, request: Request, fleet: FleetCache, shares: Mapping[str, int]) -> tuple[str, str] | None:
         """The reason and message with which the namespace's quotas forbid these shares, if they do."""
@@ -113,8 +111,8 @@ class Scheduler:
         """A placement under one of these terms, if every replica can start there."""
         request = self.request(binding, fleet)
         request.evicting, request.closed = barred, closed if request.waits_for_room else ""
-        decision = self._choose(request, fleet, {}, terms)
-        return replace(decision, trigger=Trigger.FAILBACK) if decision.scheduled and not decision.message else None
+        decision = self._choose(request, fleet, {}, terms, Trigger.FAILBACK)
+        return decision if decision.scheduled and not decision.message else None
 
     def request(self, binding: Binding, fleet: FleetCache) -> Request:
         request = Request.of(binding)
@@ -136,10 +134,14 @@ class Scheduler:
         return build(request=request, fleet=fleet, framework=self.framework, names=names, limits=limits), verdicts
 
     def _choose(
-        self, request: Request, fleet: FleetCache, limits: Mapping[str, int], terms: Sequence[Term]
+        self, request: Request, fleet: FleetCache, limits: Mapping[str, int], terms: Sequence[Term], trigger: Trigger
     ) -> Decision:
         insisting = request.insisting() if self.strategies.shares_fleet and not request.previous else None
-        if insisting and (best := self._choose(insisting, fleet, limits, terms)).scheduled and not best.message:
+        if (
+            insisting
+            and (best := self._choose(insisting, fleet, limits, terms, trigger)).scheduled
+            and not best.message
+        ):
             return best  # One domain, since some cluster has one with free room.
         cramped: Decision | None = None
         failures: list[_Failure] = []
@@ -154,12 +156,14 @@ class Scheduler:
                 failures.append(_Failure(candidates, error))
                 continue
             if not (self.strategies.follows_pods and request.is_workload):
-                return Decision(clusters=shares, affinity_name=term.name)
-            decision = Decision(clusters=shares, affinity_name=term.name, message=_warning(candidates, shares))
+                return Decision(clusters=shares, affinity_name=term.name, trigger=trigger)
+            decision = Decision(
+                clusters=shares, affinity_name=term.name, message=_warning(candidates, shares), trigger=trigger
+            )
             if request.placement.follows_room or _has_room(candidates, shares):
                 return decision
             cramped = cramped or decision
-        return cramped or self._failed(request, failures)
+        return cramped or replace(self._failed(request, failures), trigger=trigger)
 
     def _place(self, candidates: Candidates) -> dict[str, int]:
         """Real room is tried first, and then that which autoscalers would add."""

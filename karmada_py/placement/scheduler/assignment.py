@@ -1,12 +1,13 @@
 """Assignment: how many replicas each selected cluster gets. Replicas that are placed move only if they must."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from karmada_py.api import kinds
 from karmada_py.api.apportion import apportion, apportion_within
 from karmada_py.api.plurals import counted
 from karmada_py.placement.framework.extension import Offer
-from karmada_py.placement.request import Request, Strategy
+from karmada_py.placement.request import Request, Strategy, Term
 from karmada_py.placement.scheduler import job_parts
 from karmada_py.placement.scheduler.candidates import Candidates, NoPlacementError
 from karmada_py.placement.scheduler.spread import Coverage
@@ -55,14 +56,18 @@ def _uid(candidates: Candidates) -> str:
 
 def _static_weights(candidates: Candidates, selected: list[str]) -> dict[str, int]:
     placement, clusters = candidates.request.placement, candidates.fleet.clusters
+    cached = partial(candidates.framework.cached, candidates.fleet)
+
+    def named_by(term: Term) -> list[str]:
+        return [name for name, each in clusters.items() if term.tiers[0](each.identity)]
 
     def weigh_all() -> dict[str, int]:
-        ascending = sorted(placement.static_weights, key=lambda rule: rule[1])
-        return {
-            name: weight for matches, weight in ascending for name, each in clusters.items() if matches(each.identity)
-        }
+        weights: dict[str, int] = {}
+        for term, weight in sorted(placement.static_weights, key=lambda rule: rule[1]):
+            weights |= dict.fromkeys(cached(("named by", term), partial(named_by, term)), weight)
+        return weights
 
-    known = candidates.framework.cached(candidates.fleet, placement, weigh_all)
+    known = cached(placement, weigh_all)
     return {name: known[name] for name in selected if name in known} or dict.fromkeys(selected, 1)
 
 
@@ -93,7 +98,7 @@ def _by_room(candidates: Candidates, selected: list[str], replicas: int) -> dict
         return kept if total == replicas else _shrunk(candidates, kept, replicas)
     room = candidates.room
     added = _share_out(candidates, replicas - total, {name: room[name] for name in selected}, kept)
-    return added | {name: count + added.get(name, 0) for name, count in kept.items()}
+    return added | {name: count + added.get(name, 0) for name, count in kept.items()} if kept else added
 
 
 def _shrunk(candidates: Candidates, kept: Mapping[str, int], replicas: int) -> dict[str, int]:

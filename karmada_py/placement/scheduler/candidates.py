@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from karmada_py.api.views.base import Derived
 from karmada_py.fit.refusal import Refusal
 from karmada_py.placement.cache.fleet import FleetCache
 from karmada_py.placement.framework.extension import Rejection
@@ -40,11 +40,11 @@ class Candidates:
         """In the unit of `room`: replicas, or one for a multi-role job."""
         return 1 if self.request.roles else self.request.replicas
 
-    @cached_property
+    @Derived
     def held(self) -> Mapping[str, int]:
         return dict.fromkeys(self.request.previous, 1) if self.request.roles else self.request.previous
 
-    @cached_property
+    @Derived
     def caps(self) -> Mapping[str, int]:
         """A cluster that is feasible only because the workload is there keeps its replicas and gets no more."""
         closed = {name: n for name, n in self.held.items() if name in self.fleet.clusters and self._closure(name)}
@@ -52,11 +52,11 @@ class Candidates:
             closed[reserved] = self.held.get(reserved, 0)
         return {**closed, **self.limits}
 
-    @cached_property
+    @Derived
     def plugin_scores(self) -> list[PluginScores]:
         return [] if self.request.granted else self.framework.score(self.request, self.fleet, self.names)
 
-    @cached_property
+    @Derived
     def scores(self) -> dict[str, float]:
         """The weighted totals; empty if all are zero."""
         totals: dict[str, float] = {}
@@ -64,7 +64,7 @@ class Candidates:
             totals = {name: totals.get(name, 0) + plugin.weight * score for name, score in normalized.items()}
         return totals
 
-    @cached_property
+    @Derived
     def tiers(self) -> dict[str, int]:
         """Empty if the term has no overflow."""
         term = self.request.term
@@ -75,7 +75,7 @@ class Candidates:
             self.fleet, term, lambda: {n: term.tier(c.identity) or 0 for n, c in clusters.items()}
         )
 
-    @cached_property
+    @Derived
     def headroom(self) -> dict[str, int]:
         """The part of `room` that does not exist yet."""
         if not self.autoscaled or self.request.roles or self.request.granted:
@@ -87,7 +87,7 @@ class Candidates:
             if name not in self.caps
         }
 
-    @cached_property
+    @Derived
     def room(self) -> Mapping[str, int]:
         """How many more each cluster can take. It covers at least `names`."""
         request, clusters = self.request, self.fleet.clusters
@@ -144,7 +144,7 @@ class Candidates:
         """The scores that decide which clusters are filled first."""
         return self.scores
 
-    @cached_property
+    @Derived
     def available(self) -> Mapping[str, int]:
         """Room, and what the workload itself holds."""
         room = self.room

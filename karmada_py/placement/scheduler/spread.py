@@ -1,7 +1,9 @@
 """Selection: which of the feasible clusters the spread constraints let a workload use."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from karmada_py.api.plurals import counted
@@ -60,9 +62,10 @@ class _Region(NamedTuple):
 
 
 def _by_region(candidates: Candidates, ranked: list[str], by_region: Spread, by_cluster: Spread) -> list[str]:
-    members: dict[str, list[str]] = {}
+    fleet, members = candidates.fleet, defaultdict[str, list[str]](list)
+    region_of = candidates.framework.cached(fleet, "regions", lambda: {n: c.region for n, c in fleet.clusters.items()})
     for name in ranked:
-        members.setdefault(candidates.fleet.clusters[name].region, []).append(name)
+        members[region_of[name]].append(name)
     if len(members) < by_region.least:
         raise _too_few(by_region, len(members))
     regions = [_Region(name, each, _weigh(candidates, each, by_region, by_cluster)) for name, each in members.items()]
@@ -71,8 +74,9 @@ def _by_region(candidates: Candidates, ranked: list[str], by_region: Spread, by_
         most, least = counted(by_region.most, "region"), counted(by_cluster.least, "feasible cluster")
         raise NoPlacementError(f"no choice of {most} holds {least}")
     leaders = [region.clusters[0] for region in chosen]
-    rest = {name for region in chosen for name in region.clusters[1:]}
-    return leaders + [name for name in ranked if name in rest][: max(0, by_cluster.most - len(leaders))]
+    inside = {region.name for region in chosen}
+    rest = (name for name in ranked if region_of[name] in inside and name not in leaders)
+    return [*leaders, *islice(rest, max(0, by_cluster.most - len(leaders)))]
 
 
 def _weigh(candidates: Candidates, clusters: list[str], by_region: Spread, by_cluster: Spread) -> int:

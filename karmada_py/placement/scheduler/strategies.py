@@ -1,9 +1,10 @@
 """The two ways to count room, select clusters and assign replicas: ours, and Karmada's. A profile chooses one."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
+from karmada_py.api.views.base import Derived
 from karmada_py.fit.refusal import Refusal
 from karmada_py.placement.request import Request, Spread, Strategy, Term
 from karmada_py.placement.scheduler.assignment import assign, assign_covering
@@ -79,12 +80,12 @@ DEFAULT = Strategies(
 class _ByTotals(Candidates):
     """Counts room from each cluster's totals, and lets scores choose clusters but not divide among them."""
 
-    @cached_property
+    @Derived
     def caps(self) -> Mapping[str, int]:
         return self.limits
 
     def estimate_room(self) -> Mapping[str, int]:
-        return self.fleet.summary_rooms(self.request.demand, self.names)
+        return self.fleet.summary_rooms(self.request.demand)
 
     def limiting(self, name: str) -> Refusal:
         return Refusal("InsufficientResources", self.fleet.clusters[name].capacity.summary_limit(self.request.demand))
