@@ -1,13 +1,14 @@
 """What must hold on real servers while faults are injected, and once they are over."""
 
 import asyncio
+import contextlib
 from collections import Counter
 
 from karmada_py.api import kinds
 from karmada_py.api.conditions import is_true
 from karmada_py.api.objects import dig, is_deleting
 from karmada_py.api.pods import pod_requests
-from karmada_py.api.views import Binding
+from karmada_py.api.views import Binding, TemplateRef
 from karmada_py.runtime.informer import ObjectInformer
 from tests.faults.users import CAPPED, CPUS, DB, NS, QUOTA_PODS, STEADY, insist
 
@@ -19,6 +20,7 @@ class Auditor:
         self.violations = []
         self.bound = {}  # By member: the uid of its claim, once that is bound.
         self._hub, self._members, self._apps = hub, members, apps
+        self._is_recovering = False
         self._vanished, self._finished = asyncio.Queue(), set()
 
     def tasks(self):
@@ -30,6 +32,13 @@ class Auditor:
         checks = (self._check_bindings, self._check_pods, self._check_floor, self._check_claims, self._note_finished)
         return [self._guard_last_copies(), *map(_repeat, checks), *(each.run() for each in watches)]
 
+    @contextlib.contextmanager
+    def recovering(self):
+        """A restore undoes moves at once, and forgets which Jobs have since finished. All else must still hold."""
+        self._is_recovering = True
+        yield
+        self._is_recovering = False
+
     def _deployment_changed(self, key, old, new):
         if not new:
             self._vanished.put_nowait(key.name)
@@ -37,7 +46,10 @@ class Auditor:
     def _job_changed(self, key, old, new):
         # A part that had already started may be seen late, but not with no status.
         if new and not old and key.name in self._finished and not dig(new, "status", "startTime"):
-            self.violations.append(f"{key.name} was sent again after it had finished")
+            self._unless_recovering([f"{key.name} was sent again after it had finished"])
+
+    def _unless_recovering(self, violations):
+        self.violations += [] if self._is_recovering else violations
 
     async def _note_finished(self):
         jobs = await insist(self._hub.list_all, kinds.JOB, NS)
@@ -65,7 +77,7 @@ class Auditor:
         pods = await self._pods()
         self.violations += [found for each in pods.values() for found in overbooked(each)]
         ordinals = Counter(pod["metadata"]["name"] for each in pods.values() for pod in each if _is_of(DB, pod))
-        self.violations += [f"{name} runs twice" for name, count in ordinals.items() if count > 1]
+        self._unless_recovering([f"{name} runs twice" for name, count in ordinals.items() if count > 1])
 
     async def ready(self):
         return {
@@ -77,7 +89,7 @@ class Auditor:
         """Members are not read at one instant, so each counts with the better of two readings."""
         if sum((first := await self.ready()).values()) < FLOOR:
             best = Counter(first) | Counter(await self.ready())
-            self.violations += [f"steady has only {dict(best)} ready"] * (best.total() < FLOOR)
+            self._unless_recovering([f"steady has only {dict(best)} ready"] * (best.total() < FLOOR))
 
     async def _check_claims(self):
         for name, client in self._members.items():
@@ -106,6 +118,17 @@ class Auditor:
                 name = each["metadata"]["name"]
                 assert not is_deleting(each), each
                 assert not name.startswith("app-") or "-".join(name.split("-")[:2]) in self._apps, each
+        return True
+
+    async def runs_as_placed(self):
+        """By the members' own pods: just after a restore, the hub's statuses are those of the snapshot."""
+        pods = await self._pods()
+        for workload in (STEADY, DB):
+            key = TemplateRef.of(workload).binding
+            binding = Binding(await self._hub.get(kinds.RESOURCE_BINDING, key.name, NS))
+            own = [(name, pod) for name, each in pods.items() for pod in each if _is_of(workload, pod)]
+            assert Counter(name for name, _ in own) == binding.shares, binding
+            assert all(is_true(pod, "Ready") and not is_deleting(pod) for _, pod in own)
         return True
 
     async def cpus_in_use(self):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import random
+import time
 
 import pytest
 
@@ -11,17 +12,16 @@ from karmada_py.api import kinds
 from karmada_py.errors import KarmadaError
 from karmada_py.kube import connect
 from tests.faults.auditor import Auditor
-from tests.faults.injector import LEASE_SECONDS, Injector
+from tests.faults.injector import LEASE_SECONDS, RESTORE, Injector, Standby
 from tests.faults.proxy import Proxy
 from tests.faults.users import CPUS, MEMBERS, NS, STEADY, Operator
 from tests.support.builders import obj, policy
 from tests.support.commands import KARMADA_PY
 from tests.support.fleets import RunningFleet
-from tests.support.programs import background
 from tests.support.tasks import running
 from tests.support.waiting import eventually_async
 
-FAULTS, SEED = int(os.environ.get("KARMADA_PY_FAULTS", "14")), int(os.environ.get("KARMADA_PY_SEED", "1"))
+FAULTS, SEED = int(os.environ.get("KARMADA_PY_FAULTS", "15")), int(os.environ.get("KARMADA_PY_SEED", "1"))
 HUB_FLAGS = [
     f"--lease-seconds={LEASE_SECONDS}",
     "--probe-seconds=1",
@@ -44,12 +44,18 @@ def fleet(bin_dir, tmp_path_factory):
     each = {"nodePools": [pool], "storageClasses": [{"name": "disk", "default": True, "bindingMode": "Immediate"}]}
     members = [{"name": name, "mode": "Pull" if name == "pull" else "Push", **each} for name in MEMBERS]
     fleet = RunningFleet(tmp_path_factory.mktemp("faults") / "fleet", spec={"members": members, "hubFlags": HUB_FLAGS})
-    standby = [*KARMADA_PY, "hub", f"--kubeconfig={fleet.local.hub_plane.kubeconfig}", "--listen=:0", *HUB_FLAGS]
-    with background(standby, fleet.local.folder.logs / "standby.hub.log"):
-        yield fleet
+    yield fleet
     fleet.stop()
     for service in fleet.local.services:
         service.kill()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def standby(fleet):
+    command = [*KARMADA_PY, "hub", f"--kubeconfig={fleet.local.hub_plane.kubeconfig}", "--listen=:0", *HUB_FLAGS]
+    (standby := Standby(command, fleet.local.folder.logs / "standby.hub.log")).bring_up()
+    yield standby
+    standby.kill()
 
 
 @contextlib.asynccontextmanager
@@ -83,14 +89,34 @@ async def test_a_silent_member_holds_up_no_other(fleet):
         await hub.request("DELETE", kinds.CONFIG_MAP.path(NS))
 
 
-async def test_nothing_is_lost_or_overbooked_under_faults(fleet):
+async def restore(injector, operator, auditor, members):
+    """From a snapshot that is some twenty of the operator's actions old. It ends when the fleet has converged."""
+
+    async def has_recovered():
+        await operator.remove_unmanaged_apps(members)
+        return await auditor.runs_as_placed() and await auditor.converged()
+
+    async with operator.pause:
+        snapshot, apps = await injector.snapshot(), dict(operator.apps)
+    await asyncio.sleep(8)
+    async with operator.pause:
+        with auditor.recovering():
+            operator.apps.clear()
+            await injector.restore(snapshot)
+            operator.apps |= apps
+            await operator.end()
+            await eventually_async(has_recovered, timeout=180, ignoring=[KarmadaError])
+
+
+async def test_nothing_is_lost_or_overbooked_under_faults(fleet, standby):
     async with connected(fleet) as (hub, members, proxy):
         contested = obj(kinds.SECRET, "contested", NS)
         strangers = await members["proxied"].create(kinds.SECRET, contested)
         await hub.create(kinds.PROPAGATION_POLICY, policy(contested))
         await hub.create(kinds.SECRET, contested)
         operator, stop = Operator(hub, random.Random(SEED)), asyncio.Event()
-        auditor, injector = Auditor(hub, members, operator.apps), Injector(fleet.local, proxy, random.Random(SEED))
+        auditor = Auditor(hub, members, operator.apps)
+        injector = Injector(fleet.local, standby, proxy, random.Random(SEED))
         await operator.begin()
 
         async def is_steady():
@@ -102,8 +128,8 @@ async def test_nothing_is_lost_or_overbooked_under_faults(fleet):
         await eventually_async(is_steady)
         async with running(operator.work(stop), *auditor.tasks()) as tasks:
             for number, fault in enumerate(injector.sequence(FAULTS)):
-                print(f"fault {number + 1}: {fault}")
-                await injector.inject(fault)
+                print(f"{time.strftime('%X')} fault {number + 1}: {fault}")
+                await (restore(injector, operator, auditor, members) if fault == RESTORE else injector.inject(fault))
                 await asyncio.sleep(1)
                 assert auditor.violations == []
             stop.set()

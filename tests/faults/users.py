@@ -4,6 +4,7 @@ import asyncio
 
 from karmada_py.api import kinds
 from karmada_py.api.names import execution_namespace
+from karmada_py.api.objects import dig
 from karmada_py.api.views import TemplateRef
 from karmada_py.errors import KarmadaError
 from karmada_py.hub.clusters.tainting import set_taint
@@ -52,6 +53,7 @@ async def insist(verb, *arguments, **options):
 class Operator:
     def __init__(self, hub, rng):
         self.apps = {}  # The replicas of each Deployment that comes and goes.
+        self.pause = asyncio.Lock()  # While another holds it, the operator does nothing.
         self._hub, self._rng, self._made = hub, rng, 0
 
     async def begin(self):
@@ -72,7 +74,8 @@ class Operator:
         others = [self._reweigh, self._update, self._taint, self._suspend, self._scale_capped, self._run_job]
         others += [self._delete_work, self._delete_execution_namespace]
         while not stop.is_set():
-            await (self._rng.choice([*on_apps, *on_apps, *others]) if len(self.apps) > 5 else self._create)()
+            async with self.pause:
+                await (self._rng.choice([*on_apps, *on_apps, *others]) if len(self.apps) > 5 else self._create)()
             await asyncio.sleep(self._rng.random() * 0.7)
 
     async def end(self):
@@ -83,6 +86,13 @@ class Operator:
             await self._edit_policy(name, suspension=None)
         for name, replicas in self.apps.items():
             await self._resize(name, min(replicas, 4))
+
+    async def remove_unmanaged_apps(self, members):
+        """Those that were made after the snapshot. It goes by the Clusters' lists alone."""
+        for name, client in members.items():
+            for each in dig(await self._hub.get(kinds.CLUSTER, name), "status", "unmanagedObjects", default=()):
+                if each["name"].startswith("app-") and each["name"] not in self.apps:
+                    await client.delete(kinds.DEPLOYMENT, each["name"], NS)
 
     async def outgrow_the_fleet(self):
         """A placed service must then take all the room that there is."""
