@@ -8,10 +8,15 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
+from benchmarks.comparison import compare
+
 BENCHMARKS = {
     "decisions": "decisions.rates",
     "hub": "hub_load.measure",
     "hub-scaling": "hub_load.scaling",
+    "restart": "restarts.with_many_workloads",
+    "failover": "restarts.with_a_standby",
+    "pull-members": "pull_members.measure",
     "rollouts": "rollouts.measure",
     "relay": "relay.listing",
     "dashboard": "dashboard.replies",
@@ -36,12 +41,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--quick", action="store_true", help="small sizes, to check that they work")
+    parser.add_argument("--beside", metavar="COMMIT", help="run that commit's in turn with ours, and give the ratios")
+    parser.add_argument("--runs", type=int, default=1, help="with --beside: give the medians of this many")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)}")
     results = {}
     for name in arguments.names or BENCHMARKS:
         print(f"running {name}", file=sys.stderr)
+        if arguments.beside:
+            results[name] = compare(name, arguments.beside, arguments.runs, quick=arguments.quick)
+            continue
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             results[name] = pool.submit(find(name), arguments.quick).result()
     print(json.dumps(results, indent=2))

@@ -34,9 +34,9 @@ async def writes(client: Client) -> int:
 
 
 @contextlib.contextmanager
-def running_fleet(members: list[dict[str, object]]) -> Iterator[LocalFleet]:
+def running_fleet(members: list[dict[str, object]], *hub_flags: str) -> Iterator[LocalFleet]:
     spec = FleetSpec.model_validate(
-        {"members": members, "hubFlags": ["--probe-seconds=5", "--failure-threshold-seconds=30"]}
+        {"members": members, "hubFlags": ["--probe-seconds=5", "--failure-threshold-seconds=30", *hub_flags]}
     )
     with tempfile.TemporaryDirectory() as root, startup.prepared(Folder(Path(root)), spec, None) as (fleet, _):
         run_command(startup.start(fleet, lambda message: None))
