@@ -8,6 +8,7 @@ from karmada_py.api.objects import format_time
 from karmada_py.nodes.framework.orders import GroupReport, QueueReport
 from karmada_py.nodes.recheck import lost_room
 from tests.nodes.bench import START, Bench, gang
+from tests.nodes.devices import from_template, using
 from tests.support.builders import node, pod
 
 
@@ -45,6 +46,11 @@ def test_the_contest_ends_soon_after_the_rival_is_deleted_or_bound(end):
     assert is_contested()
     bench.cluster.advance(bench.now + 1)
     assert not is_contested()
+
+
+@pytest.mark.parametrize(("claims", "expected"), [({}, False), (using("made"), True), (from_template("awaited"), True)])
+def test_a_rival_wants_devices_even_before_its_claim_is_made(claims, expected):
+    assert Bench(node("a"), theirs(**claims)).cluster.others_want_devices is expected
 
 
 def test_a_pod_that_is_leaving_still_takes_room_from_a_bind():

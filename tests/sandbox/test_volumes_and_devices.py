@@ -318,12 +318,13 @@ def test_no_node_gets_more_volumes_than_it_can_attach(fleet, in_a, ns):
 
 
 def test_a_claim_for_one_pod_serves_the_next_once_the_first_has_gone(fleet, in_a, ns):
-    first, second = (in_a.pod(name, gpus=1, volumes=mounting("data")) for name in ("first", "second"))
-    in_a.api.add(claim("data", 10, ns, of="zonal", modes=["ReadWriteOncePod"]), first, second)
+    pods = {name: in_a.pod(name, gpus=1, volumes=mounting("data")) for name in "pq"}
+    in_a.api.add(claim("data", 10, ns, of="zonal", modes=["ReadWriteOncePod"]), *pods.values())
     eventually(lambda: fleet.running(ns) == {"a": 1} and in_a.waits_with("VolumeInUse"))
-    assert list(in_a.nodes()) == ["first"]
-    in_a.api.remove(first)
-    eventually(lambda: fleet.running(ns, "second") == {"a": 1})
+    [first] = in_a.nodes()
+    [second] = pods.keys() - {first}
+    in_a.api.remove(pods[first])
+    eventually(lambda: fleet.running(ns, second) == {"a": 1})
 
 
 def test_a_failing_claim_is_given_back_and_the_kubelet_refuses_a_pod_without_its_volume(fleet, ns):

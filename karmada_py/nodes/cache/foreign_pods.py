@@ -54,7 +54,7 @@ class ForeignPods:
 class _Likeness(NamedTuple):
     demand: Demand
     priority: int
-    has_device_claims: bool
+    wants_devices: bool
 
 
 class ForeignPendingPods:
@@ -70,10 +70,10 @@ class ForeignPendingPods:
 
     @property
     def want_devices(self) -> bool:
-        return any(each.has_device_claims for each in self._counts)
+        return any(each.wants_devices for each in self._counts)
 
     def add(self, pod: Pod) -> None:
-        likeness = _Likeness(pod.demand, pod.priority, bool(pod.device_claims))
+        likeness = _Likeness(pod.demand, pod.priority, pod.wants_devices)
         if (earlier := self._waiting.get(pod.uid)) != likeness:
             self._waiting[pod.uid] = likeness
             self._counts[likeness] += 1

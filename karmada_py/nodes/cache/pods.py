@@ -34,6 +34,7 @@ class Pod:
     preemptable: bool | None = None  # None if the pod does not say.
     volume_claims: tuple[Key, ...] = ()
     device_claims: tuple[Key, ...] = ()
+    awaited_claim: str = ""  # An entry of `resourceClaims` whose claim has yet to be made from its template.
     shows_volcano: bool = False  # It is Volcano's scheduler, or is scheduled by it.
     ours: bool = False
 
@@ -48,13 +49,16 @@ class Pod:
     may_preempt: bool = True
     revocable: bool = False
     ephemeral_claims: tuple[Key, ...] = ()  # Those of `volume_claims` that are made for this pod alone.
-    awaited_claim: str = ""  # An entry of `resourceClaims` whose claim has yet to be made from its template.
     images: tuple[str, ...] = ()
     node_preferences: str = ""  # Its preferred node affinity, as JSON.
 
     @property
     def has_preferences(self) -> bool:
         return bool(self.node_preferences or self.terms.preferred) or any(not s.required for s in self.terms.spread)
+
+    @property
+    def wants_devices(self) -> bool:
+        return bool(self.device_claims or self.awaited_claim)
 
     @property
     def key(self) -> Key:
@@ -89,6 +93,7 @@ def parse_pod(pod: Json, *, ours: bool) -> Pod:
         priority_class=spec.get("priorityClassName") or "",
         volume_claims=_volume_claims(record.key, spec, "ephemeral", "persistentVolumeClaim"),
         device_claims=tuple(Key(record.key.namespace, name) for name in dict.fromkeys(claims.values()) if name),
+        awaited_claim=next((entry for entry, name in claims.items() if name is None), ""),
     )
     controller, preemptable = controller_of(pod), preemptable_mark(pod)
     if not ours:
@@ -117,7 +122,6 @@ def parse_pod(pod: Json, *, ours: bool) -> Pod:
         preemptable=preemptable,
         revocable=annotations[REVOCABLE_ZONE] == "*" if REVOCABLE_ZONE in annotations else bool(preemptable),
         ephemeral_claims=_volume_claims(record.key, spec, "ephemeral"),
-        awaited_claim=next((entry for entry, name in claims.items() if name is None), ""),
         node_preferences=canonical_json(preferred) if preferred else "",
         images=tuple(container.get("image") or "" for _, container in pods.containers_of(spec)),
     )

@@ -46,7 +46,7 @@ class DeviceClaims(NodePlugin, Predicate, Reserving, PreBinding):
                 self._withdraw(key)
 
     def predicate(self, task: Task, rows: Ints) -> Iterable[Exclusion]:
-        if not (task.pod.device_claims or task.pod.awaited_claim):
+        if not task.pod.wants_devices:
             return ()
         try:
             return list(self._exclusions(task.pod, rows))
