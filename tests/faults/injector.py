@@ -63,6 +63,11 @@ class Injector:
         await self._etcd("compaction", revision=latest["header"]["revision"])
         await self._kill(name)
 
+    async def restart_garbage_collectors(self):
+        """Kubernetes' never collects the pods of an owner that was deleted and made again while its watch was down."""
+        for name in self._local.members:
+            await self._kill(f"{name}.controller-manager")
+
     async def snapshot(self):
         """The clusters share one etcd, so it is of the hub's keys alone."""
         return (await self._etcd("range", **_HUB_KEYS))["kvs"]

@@ -105,6 +105,7 @@ async def restore(injector, operator, auditor, members):
             await injector.restore(snapshot)
             operator.apps |= apps
             await operator.end()
+            await injector.restart_garbage_collectors()
             await eventually_async(has_recovered, timeout=180, ignoring=[KarmadaError])
 
 
@@ -135,6 +136,7 @@ async def test_nothing_is_lost_or_overbooked_under_faults(fleet, standby):
             stop.set()
             await tasks[0]
             await operator.end()
+            await injector.restart_garbage_collectors()
             await hub.delete(kinds.SECRET, "contested", NS)
             await eventually_async(auditor.converged, timeout=180, ignoring=[KarmadaError])
             await operator.outgrow_the_fleet()
