@@ -1,7 +1,8 @@
 """A Work says that its copy is healthy only while that runs."""
 
-from karmada_py.api import kinds
+from karmada_py.api import kinds, wire
 from karmada_py.api.conditions import is_true
+from tests.member.units import work_for
 from tests.support.builders import deployment, job, obj
 from tests.support.waiting import consistently, eventually
 
@@ -32,6 +33,16 @@ def test_status_is_reflected_while_an_update_is_refused_and_a_vanished_job_is_lo
     unit.start()
     consistently(lambda: not unit.member.read(batch), seconds=1)
     assert (unit.applied(work)["status"], unit.entry(work)) == ("False", {"health": "Unhealthy"})
+
+
+def test_a_job_is_not_started_for_a_work_that_the_hub_has_since_deleted(unit):
+    unit.send(obj(kinds.CONFIG_MAP, "first", unit.name))
+    batch, settings = job(namespace=unit.name), obj(kinds.CONFIG_MAP, "second", unit.name)
+    stored = {"uid": "gone", "generation": 1, "resourceVersion": str(2**40), "finalizers": [wire.WORK.finalizer]}
+    for work in (work_for(each, unit.name) for each in (batch, settings)):
+        unit.hear(work | {"metadata": work["metadata"] | stored})
+    eventually(lambda: unit.member.read(settings))
+    consistently(lambda: not unit.member.read(batch), seconds=1)
 
 
 def test_a_job_that_has_only_lost_our_label_is_not_lost(unit):

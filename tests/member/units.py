@@ -49,6 +49,10 @@ class Unit:
         self._stopping.set()
         self._thread.join()
 
+    def hear(self, work):
+        """Puts it in the unit's cache, as a watch that lags would."""
+        self._loop.call_soon_threadsafe(self._works.observe, work)
+
     def deregister(self):
         self.hub.request("PATCH", kinds.CLUSTER.path(name=self.name), {"metadata": {"finalizers": None}})
         self.hub.request("DELETE", kinds.CLUSTER.path(name=self.name))
@@ -80,6 +84,7 @@ class Unit:
             scope = {"namespace": execution_namespace(self.name)}
             works, reports = (ObjectInformer(hub, kind, **scope) for kind in (kinds.WORK, kinds.CAPACITY_REPORT))
             clusters = ObjectInformer(hub, kinds.CLUSTER)
+            self._loop, self._works = asyncio.get_running_loop(), works
             caches = {"works": NamespaceRouter(works), "reports": NamespaceRouter(reports), "clusters": clusters}
             async with contextlib.AsyncExitStack() as stack:
                 await stack.enter_async_context(running(works.run(), reports.run(), clusters.run()))

@@ -26,6 +26,7 @@ from karmada_py.member.identity import Identity, IdentityError
 from karmada_py.member.link import Link
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.process import run_together
+from karmada_py.workloads.endings import runs_once
 from karmada_py.workloads.registry import interpreter_in_member
 
 _WORKERS = 8
@@ -45,7 +46,10 @@ _sync_seconds = cache(_SYNC_SECONDS.labels)
 
 
 class _NotYetError(Exception):
-    """Another Work has to be applied first."""
+    """The Work cannot be applied just now, which is no failure."""
+
+    def __init__(self, again_in: float) -> None:
+        self.again_in = again_in
 
 
 class _FailedError(KarmadaError):
@@ -99,8 +103,8 @@ class Applier:
             )
         try:
             results = [await self._sync(work, ordinal, manifest) for ordinal, manifest in enumerate(manifests_of(work))]
-        except _NotYetError:
-            return _COALESCE_SECONDS / 2
+        except _NotYetError as not_yet:
+            return not_yet.again_in
         await self._withdraw_dropped(work)
         failed = [result for result in results if result.failure]
         self.statuses.submit(
@@ -160,6 +164,8 @@ class Applier:
 
     async def _write(self, seen: Observation, kind: Kind, step: Write) -> Json:
         self._await_turn(seen.work, seen.manifest)
+        if seen.observed is None and runs_once(kind.kind):
+            await self._confirm_current(seen.work)
         started, outcome = time.monotonic(), "error"
         try:
             send = partial(writer.write, self._link.member, kind, step, seen.observed)
@@ -168,6 +174,12 @@ class Applier:
             _sync_seconds(outcome).observe(time.monotonic() - started)
         self._backoff(seen, step).repaired(time.monotonic())
         return written
+
+    async def _confirm_current(self, work: Json) -> None:
+        """A run cannot be undone, and the hub may have had it done elsewhere while our watch was down."""
+        live = await self._link.hub.get(kinds.WORK, work["metadata"]["name"], self._link.namespace)
+        if live is None or _version(live) != _version(work):
+            raise _NotYetError(again_in=_POLL_SECONDS)  # Or sooner, when the watch has caught up.
 
     def _backoff(self, seen: Observation, step: Write) -> DriftBackoff:
         """A change from the hub never waits."""
@@ -182,7 +194,7 @@ class Applier:
             first.append(namespace)
         waiting = not all(_is_answered(self.statuses.work(each)) for each in first)
         if waiting and now < self._waiting_since.setdefault(name, now) + _ORDER_SECONDS:
-            raise _NotYetError
+            raise _NotYetError(again_in=_COALESCE_SECONDS / 2)
         self._waiting_since.pop(name, None)
 
     async def _withdraw_dropped(self, work: Json) -> None:
@@ -240,8 +252,12 @@ def _flow(work: Json) -> Hashable:
     return namespace
 
 
+def _version(work: Json) -> tuple[object, ...]:
+    return work["metadata"]["uid"], work["metadata"]["generation"], is_deleting(work)
+
+
 def _orders(work: Json) -> tuple[object, ...]:
-    return work["metadata"]["uid"], work["metadata"]["generation"], is_deleting(work), annotations_of(work)
+    return _version(work), annotations_of(work)
 
 
 def _is_answered(work: Json | None) -> bool:
