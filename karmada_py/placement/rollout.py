@@ -28,8 +28,11 @@ def surplus(binding: Binding, goal: Mapping[str, int], sent: Mapping[str, int]) 
         return dropped
     moving = sum(task.replicas for task in binding.tasks.values())
     moving += sum(max(0, count - sent.get(name, 0)) for name, count in goal.items())
-    shrinking = _take(moving, {name: sent.get(name, 0) - count for name, count in goal.items()})
-    return dropped | {name: count for name, count in shrinking.items() if count}
+    beyond = {name: max(0, sent.get(name, 0) - count) for name, count in goal.items()}
+    # Tasks keep what they hold: a Work that is suspended, or has yet to be written, may show replicas already given up.
+    held = {name: min(beyond[name], task.replicas) for name, task in binding.tasks.items() if name in goal}
+    more = _take(moving - sum(held.values()), {name: count - held.get(name, 0) for name, count in beyond.items()})
+    return dropped | {name: kept for name, count in more.items() if (kept := count + held.get(name, 0))}
 
 
 def begin_moves(binding: Binding, sent: Mapping[str, int], reason: str, now: float) -> Binding:

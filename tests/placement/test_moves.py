@@ -32,6 +32,15 @@ def test_a_weight_edit_shrinks_one_cluster_only_as_the_other_becomes_ready():
     assert not fleet.binding(WEB).tasks
 
 
+@pytest.mark.parametrize(("serving", "suspended"), ["ab", "ba"])
+def test_replicas_that_serve_do_not_give_way_to_those_that_a_suspended_cluster_was_once_sent(serving, suspended):
+    fleet = ModelFleet(a=3, b=3).apply(WEB, DYNAMIC, only(serving)).settle()
+    suspension = {"dispatchingOnClusters": {"clusterNames": [suspended]}}
+    fleet.members[suspended].starts_pods = False
+    fleet.apply(WEB, DYNAMIC, only(suspended)).settle().apply(WEB, weights(a=1, b=1), suspension=suspension)
+    assert fleet.wait(60, never_under(10, fleet)).ready(WEB) == {serving: 10}
+
+
 def test_a_smaller_total_takes_effect_at_once_even_during_a_move():
     fleet = ModelFleet(a=3, b=3).apply(WEB, weights(a=9, b=1)).settle()
     fleet.members["b"].starts_pods = False
