@@ -162,7 +162,8 @@ class Kubelets:
         metadata = pod.obj["metadata"]
         if pod.phase in ("Pending", "Running"):  # A Job's finalizer holds the pod until it has ended.
             await self._write(pod, lifecycle.ended_status(pod.obj, lifecycle.TERMINATED_EXIT_CODE, time.time()))
-        if metadata.get("deletionGracePeriodSeconds"):
+        # An API server that fails midway through a deletion leaves the pod with no grace period, but still there.
+        if metadata.get("deletionGracePeriodSeconds") or not metadata.get("finalizers"):
             name, namespace = metadata["name"], metadata["namespace"]
             await self._client.delete(kinds.POD, name, namespace, uid=metadata["uid"], grace_period_seconds=0)
 
