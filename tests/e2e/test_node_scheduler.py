@@ -1,6 +1,7 @@
 """Our node scheduler on a real API server, with the simulated kubelet as its judge."""
 
 import time
+from collections import Counter
 
 from karmada_py.api import kinds
 from karmada_py.api.conditions import find_condition
@@ -80,22 +81,23 @@ def test_a_queue_reclaims_its_share_from_one_that_borrowed_it(member):
 
 def test_many_fractions_bind_through_hamis_lock_across_a_restart_and_no_card_is_overbooked(fleet, member):
     ns, scheduler = member.new_namespace(), fleet.local.members["member1"].node_scheduler
-    member.add(*(new_pod(f"share-{n}", ns, cores=10, gpu_mib=100) for n in range(16)))
+    member.add(*(new_pod(f"share-{n}", ns, cores=10, gpu_mib=100) for n in range(22)))
     eventually(lambda: "Running" in phases(member, ns))
     fleet.local.restart(scheduler.name)
-    eventually(
-        lambda: (
-            phases(member, ns) == ["Pending"] * 5 + ["Running"] * 11
-            or phases(member, ns) == ["Pending"] * 4 + ["Running"] * 12
-        )
-    )
-    cores = {}
-    for each in member.all(kinds.POD):
-        if cards := each["metadata"].get("annotations", {}).get("hami.io/vgpu-devices-allocated"):
-            card, _, _, percent = cards.rstrip(":;").split(",")
-            cores[card] = cores.get(card, 0) + int(percent)
-    assert len(cores) == 2
-    assert max(cores.values()) <= 100
+
+    def cores_in_use():
+        """By card. Other tests' workloads may hold some."""
+        cores = Counter()
+        for each in member.all(kinds.POD):
+            if cards := each["metadata"].get("annotations", {}).get("hami.io/vgpu-devices-allocated"):
+                assert each["status"]["phase"] == "Running"
+                card, _, _, percent = cards.rstrip(":;").split(",")
+                cores[card] += int(percent)
+        return list(cores.values())
+
+    eventually(lambda: [used > 90 for used in cores_in_use()] == [True, True])
+    consistently(lambda: max(cores_in_use()) <= 100, seconds=1)
+    assert set(phases(member, ns)) == {"Pending", "Running"}
     member.request("DELETE", kinds.POD.path(ns))
 
 
