@@ -327,10 +327,8 @@ class Client:
     ) -> bytes:
         if self._fence is not None and method != "GET":
             seconds = min(seconds, self._fence())
-            query = {
-                **query,
-                "timeout": f"{max(int(seconds * 10), 1) * 100}ms",
-            }  # So the server drops it too, should it be slow.
+            # So the server drops it too, should it be slow. In tenths of a second, so that the query's text recurs.
+            query = {**query, "timeout": f"{max(int(seconds * 10), 1) * 100}ms"}
         timeout, path = aiohttp.ClientTimeout(total=seconds), self._prefix + path
         response = await self._transport.send(method, path, query=query, headers=headers, body=data, timeout=timeout)
         try:
