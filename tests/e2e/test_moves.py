@@ -43,6 +43,7 @@ def test_a_bound_claim_outlasts_a_move_until_the_command_in_its_binding_is_run(f
     _, claim = with_claim(ns)
     rule = hub.add(claim, policy(claim, only("member1")))
     uid = bind(fleet, "member1", claim)["metadata"]["uid"]
+    eventually(lambda: hub.read(claim)["status"]["phase"] == "Bound")
     hub.edit(rule, spec={"placement": only("member3")})
     bind(fleet, "member3", claim)
     message = eventually(lambda: fleet.condition(claim, wire.DATA_LEFT_BEHIND))["message"]

@@ -16,6 +16,18 @@ def test_an_object_outlives_a_work_that_was_deleted_with_no_cause(unit):
     eventually(lambda: not unit.member.read(settings))
 
 
+def test_a_claim_that_was_bound_unknown_to_the_hub_stays_and_is_listed_and_found_again(unit):
+    request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    work = unit.send(claim := obj(kinds.PERSISTENT_VOLUME_CLAIM, "data", unit.name, spec=request))
+    unit.member.edit(claim, spec={"volumeName": "disk"})
+    uid = unit.member.read(claim)["metadata"]["uid"]
+    unit.withdraw(work, "Replaced")
+    listed = eventually(lambda: unit.hub.read(unit.cluster)["status"]["unmanagedObjects"])
+    assert [(each["kind"], each["name"]) for each in listed] == [("PersistentVolumeClaim", "data")]
+    assert unit.applied(unit.send(claim))["status"] == "True"
+    assert unit.member.read(claim)["metadata"]["uid"] == uid
+
+
 def test_a_surplus_stateful_set_goes_without_its_claims(unit):
     spec = deployment()["spec"] | {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}
     request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}

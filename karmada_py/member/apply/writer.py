@@ -51,7 +51,10 @@ async def withdraw(member: Client, kind: Kind, key: Key, work: Json, *, hub_id: 
     kind, observed = found
     if is_deleting(observed) or not marks.belongs_to(observed, work, hub_id):
         return
-    preserve |= claims.must_stay(observed, work)
+    if not preserve and claims.must_stay(observed, work):
+        # The hub took it for pending. Our marks stay, so that it is listed, and a workload that returns finds it.
+        log.info("keeping a claim that has been bound", extra={"object": str(key)})
+        return
     if not preserve and (others := await taken_along(member, observed, work)):
         log.info("keeping an object that others depend on", extra={"object": key.name, "such_as": others[0]})
         preserve = True
