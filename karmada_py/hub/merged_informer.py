@@ -38,8 +38,8 @@ class MergedInformer:
     def observe(self, obj: Json) -> None:
         self.informer(key_of(obj)).observe(obj)
 
-    def subscribe(self, handler: Handler[Json]) -> Callable[[], None]:
-        cancels = [informer.subscribe(handler) for informer in self.informers]
+    def subscribe(self, handler: Handler[Json], *, replay: bool = True) -> Callable[[], None]:
+        cancels = [informer.subscribe(handler, replay=None if replay else ()) for informer in self.informers]
 
         def unsubscribe() -> None:
             for cancel in cancels:

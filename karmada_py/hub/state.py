@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterator
+from itertools import chain
 from typing import Any
 
 from karmada_py.api import kinds, wire
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json, Key, key_of, labels_of
-from karmada_py.api.views import Binding
+from karmada_py.api.views import Binding, TemplateType
 from karmada_py.api.works import binding_of, is_standing, manifest_of
 from karmada_py.hub.assessments import Assessments
 from karmada_py.hub.merged_informer import MergedInformer
@@ -59,6 +60,15 @@ class HubState:
     def following(self) -> bool:
         return all(informer.error is None for informer in self._informers)
 
+    def template_types(self) -> set[TemplateType]:
+        """Those that some binding or Work names."""
+        topics = chain(self.bindings_by.values(), self.works_by.values())
+        return {TemplateType(*each[1:]) for each in topics if type(each) is tuple and each[0] == "type"}
+
+    def unbound(self) -> list[Key]:
+        """The bindings that have Works, and do not exist."""
+        return [each for each in self.works_by.values() if isinstance(each, Key) and each not in self.bindings]
+
     async def wait_synced(self) -> None:
         await wait_synced(*self._informers)
 
@@ -82,12 +92,13 @@ def _feeding(put: Callable[[Json], object], remove: Callable[[Key], object]) -> 
 
 
 def _work_topics(work: Json) -> Iterator[Hashable]:
-    """A Work is found by the key of its binding and by its manifest's type; a standing one by what it stems from."""
+    """A Work is found by its binding's key and its manifest's type; a standing one by its source, and that's kind."""
     manifest = manifest_of(work)
     if (binding := binding_of(work)) and manifest:
         yield from (binding, ("type", manifest["apiVersion"], manifest["kind"]))
     elif is_standing(work) and manifest:
-        yield labels_of(work)[wire.STANDING_WORK], key_of(manifest)
+        stem = labels_of(work)[wire.STANDING_WORK]
+        yield from (stem, (stem, key_of(manifest)))
 
 
 def _binding_topics(binding: Json) -> Iterator[Hashable]:

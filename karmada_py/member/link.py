@@ -3,8 +3,9 @@
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from karmada_py.api.names import execution_namespace
 from karmada_py.api.objects import Json, Key
@@ -18,14 +19,17 @@ class NamespaceRouter:
 
     def __init__(self, cache: ObjectInformer) -> None:
         self.cache = cache
-        self._keys = defaultdict[str, set[Key]](set)
+        self._names = defaultdict[str, set[str]](set)
         self._handlers = defaultdict[str, list[Handler[Json]]](list)
         cache.subscribe(self._route)
+
+    def names_in(self, namespace: str) -> Set[str]:
+        return self._names[namespace]
 
     @contextlib.contextmanager
     def following(self, namespace: str, handler: Handler[Json]) -> Iterator[None]:
         """Calls the handler for what is cached now, and for every change during the block."""
-        for key in sorted(self._keys[namespace]):
+        for key in (Key(namespace, name) for name in sorted(self._names[namespace])):
             handler(key, None, self.cache.get(key))
         self._handlers[namespace].append(handler)
         try:
@@ -34,7 +38,8 @@ class NamespaceRouter:
             self._handlers[namespace].remove(handler)
 
     def _route(self, key: Key, old: Json | None, new: Json | None) -> None:
-        (self._keys[key.namespace].discard if new is None else self._keys[key.namespace].add)(key)
+        names = self._names[key.namespace]
+        (names.discard if new is None else names.add)(key.name)
         for handler in self._handlers[key.namespace]:
             handler(key, old, new)
 
@@ -52,7 +57,7 @@ class Link:
     settings: MemberSettings
     hub_time: Callable[[], float] = time.time  # An agent's own clock is not the hub's.
 
-    @property
+    @cached_property
     def namespace(self) -> str:
         return execution_namespace(self.name)
 
@@ -67,5 +72,6 @@ class Link:
     def work(self, name: str) -> Json | None:
         return self.works.cache.get(Key(self.namespace, name))
 
-    def has_work(self, name: str) -> bool:
-        return Key(self.namespace, name) in self.works.cache
+    @property
+    def work_names(self) -> Set[str]:
+        return self.works.names_in(self.namespace)

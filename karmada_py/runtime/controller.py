@@ -51,6 +51,7 @@ class Controller(Generic[K]):
         self._workers = workers
         self._backoff = Backoff(_FIRST_RETRY_SECONDS, max_backoff_seconds)
         self._queue: WorkQueue[K] = WorkQueue()
+        self._turn = asyncio.Lock()  # With a backlog, the workers begin one at a time.
         self._sleepers: list[asyncio.Future[None]] = []
         # With their due times, since uvloop's handle for a very short delay does not know its own.
         self._timers: dict[K, tuple[float, asyncio.Handle]] = {}
@@ -114,8 +115,9 @@ class Controller(Generic[K]):
             finally:
                 self._queue.done(key)
                 self._duration.observe(time.monotonic() - started)
-            if self._queue:  # A reconcile with nothing to write never yields, and would starve the watches.
-                await asyncio.sleep(0)
+            if self._queue:  # Reconciles with nothing to write never yield, and would starve the watches.
+                async with self._turn:
+                    await asyncio.sleep(0)
 
     async def _attempt(self, key: K) -> None:
         try:

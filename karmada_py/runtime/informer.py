@@ -44,6 +44,9 @@ class Index(Generic[T]):
     def __getitem__(self, value: Hashable) -> list[Key]:
         return sorted(self._keys.get(value, ()))
 
+    def values(self) -> KeysView[Hashable]:
+        return self._keys.keys()
+
     def count(self, value: Hashable) -> int:
         return len(self._keys.get(value, ()))
 
@@ -119,11 +122,14 @@ class Informer(Generic[T]):
     def __len__(self) -> int:
         return len(self._stored)
 
-    def subscribe(self, handler: Handler[T]) -> Callable[[], None]:
-        """Calls the handler for what is cached now and for every later change. Returns a way to unsubscribe."""
+    def subscribe(self, handler: Handler[T], *, replay: Iterable[Key] | None = None) -> Callable[[], None]:
+        """Calls the handler for what is cached now and for every later change. Returns a way to unsubscribe.
+
+        Reading a large cache takes seconds, so `replay` can name the cached objects that the handler needs.
+        """
         self._handlers.append(handler)
-        for key, value in self.items():
-            self._call(handler, key, None, value)
+        for key in list(self._stored if replay is None else replay):
+            self._call(handler, key, None, self.get(key))
         return lambda: self._handlers.remove(handler)
 
     def index(self, values_of: Callable[[T], Iterable[Hashable]]) -> Index[T]:
@@ -134,7 +140,7 @@ class Informer(Generic[T]):
 
     def observe(self, obj: Json) -> None:
         """Takes in the reply to one of our own writes, so that the next reconcile does not act on an older copy."""
-        version, key = _version_of(obj), key_of(obj)
+        version, key = version_of(obj), key_of(obj)
         listed_at = self._list_version if key in self._listed else 0
         if version > max(self._ahead.get(key, 0), _number(self._version) or self._reached, listed_at):
             self._ahead[key] = version
@@ -219,12 +225,7 @@ class Informer(Generic[T]):
         self._ahead.clear()
         self._listed.clear()
         try:
-            async for page in self._client.pages(self.kind, **self._scope):
-                version, self._list_version = page.resource_version, _number(page.resource_version)
-                for obj in page.items:
-                    self._listed.add(key := key_of(obj))
-                    if self._ahead.get(key, 0) <= self._list_version:
-                        self._take(key, obj)
+            version = await self._take_pages()
         except NotFoundError:
             if not self._optional:
                 raise
@@ -238,6 +239,23 @@ class Informer(Generic[T]):
             if not waiter.done():
                 waiter.set_result(None)
 
+    async def _take_pages(self) -> str:
+        """Returns the list's version. The server reads each page while we take in the one before."""
+        pages, version = self._client.pages(self.kind, **self._scope), ""
+        coming = asyncio.ensure_future(anext(pages, None))
+        try:
+            while page := await coming:
+                coming = asyncio.ensure_future(anext(pages, None))
+                await asyncio.sleep(0)
+                version, self._list_version = page.resource_version, _number(page.resource_version)
+                for obj in page.items:
+                    self._listed.add(key := key_of(obj))
+                    if self._ahead.get(key, 0) <= self._list_version:
+                        self._take(key, obj)
+        finally:
+            coming.cancel()
+        return version
+
     async def _watch(self) -> bool:
         """Follows one watch to its end, and says whether it worked: something came, or it lasted."""
         started_at, started = self._version, time.monotonic()
@@ -249,7 +267,7 @@ class Informer(Generic[T]):
                     continue
                 key = key_of(obj)
                 if type_ == "DELETED":
-                    if self._ahead.get(key, 0) <= _version_of(obj):
+                    if self._ahead.get(key, 0) <= version_of(obj):
                         self._ahead.pop(key, None)
                         self._take(key, None)
                 elif not self._is_behind(key, obj):
@@ -264,9 +282,9 @@ class Informer(Generic[T]):
         ahead = self._ahead.get(key)
         if ahead is None:
             return False
-        if _version_of(obj) >= ahead:
+        if version_of(obj) >= ahead:
             del self._ahead[key]
-        return _version_of(obj) <= ahead
+        return version_of(obj) <= ahead
 
     def _take(self, key: Key, obj: Json | None) -> None:
         try:
@@ -343,7 +361,7 @@ def _is_refusal(error: KarmadaError | None) -> bool:
     return isinstance(error, ApiError) and not error.is_transient and not isinstance(error, GoneError)
 
 
-def _version_of(obj: Json) -> int:
+def version_of(obj: Json) -> int:
     return _number(obj["metadata"].get("resourceVersion") or "")
 
 

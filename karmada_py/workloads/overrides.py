@@ -13,6 +13,8 @@ from karmada_py.api.selectors import ClusterIdentity, compile_cluster_affinity
 from karmada_py.workloads.overriders import BYTES_PER_STEP, MAX_STEPS, Edit, Editor, OverrideError, blaming, edits_of
 from karmada_py.workloads.selection import BY_KIND, SelectorIndex, selectors_of
 
+LIMIT_KINDS = (kinds.RESOURCE_QUOTA, kinds.LIMIT_RANGE)
+
 _MAX_VARIANT_STEPS = 4 * MAX_STEPS  # Most are spent on reading rules that do not apply, which is quick.
 _RELABELLING = re.compile(rb'"labelsOverrider"|"/metadata(/labels|")')
 _BESIDE_NEEDS = re.compile(r"/metadata(/|$)|.*/containers/[^/]+/(env|envFrom|image|command|args)(/|$)", re.IGNORECASE)
@@ -138,5 +140,5 @@ class Overrides:
 
 def is_imposed(obj: Json) -> bool:
     """Whether it is a limit on the namespace that no policy of that namespace placed."""
-    is_limit = kinds.RESOURCE_QUOTA.matches(obj) or kinds.LIMIT_RANGE.matches(obj)
+    is_limit = any(kind.matches(obj) for kind in LIMIT_KINDS)
     return is_limit and wire.POLICY.name_annotation not in annotations_of(obj)

@@ -46,7 +46,7 @@ class ClusterLifecycle:
         with contextlib.ExitStack() as stack:
             stack.callback(self._state.clusters.subscribe(self._on_cluster))
             stack.callback(self._state.namespaces.subscribe(self._on_namespace))
-            stack.callback(self._state.works.subscribe(self._on_work))
+            stack.callback(self._state.works.subscribe(self._on_work, replay=()))  # Their namespaces stand for them.
             self._heartbeats.subscribe(lambda key, *_: self._controller.add(key.name))
             self._policies.subscribe(self._on_policy)
             await self._controller.run()

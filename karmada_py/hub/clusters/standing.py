@@ -43,7 +43,7 @@ class StandingSync(ABC):
         with contextlib.ExitStack() as stack:
             stack.callback(self._overrides.subscribe(self._override_changed))
             stack.callback(self.sources.subscribe(lambda key, old, new: self.controller.add(key)))
-            stack.callback(self.state.works.subscribe(self._work_changed))
+            stack.callback(self.state.works.subscribe(self._work_changed, replay=self.state.works_by[self.kind.kind]))
             stack.callback(self.state.fleet.subscribe(self.fleet_changed))
             await self.controller.run()
 

@@ -42,9 +42,11 @@ class EventHandlers:
             stack.callback(self._sources.definitions.subscribe(self._definition_changed))
             stack.callback(self._sources.priorities.subscribe(self._priority_changed))
             stack.callback(self._sources.stored_revisions.subscribe(self._revision_changed))
-            stack.callback(self._state.bindings.subscribe(self._binding_changed))
-            stack.callback(self._state.works.subscribe(self._work_changed))
+            stack.callback(self._state.bindings.subscribe(self._binding_changed, replay=False))
+            stack.callback(self._state.works.subscribe(self._work_changed, replay=()))
             stack.callback(self._state.fleet.subscribe(self._fleet_changed))
+            for type_ in filter(self._templates.knows, self._state.template_types()):  # The rest, once they are listed.
+                self._type_changed(type_)
             yield
 
     def _absorbs_echo(self, key: Key) -> bool:
@@ -62,10 +64,11 @@ class EventHandlers:
     def _template_changed(self, _key: Key, old: Json | None, new: Json | None) -> None:
         if old and new and _content(Template(old)) == _content(Template(new)):
             return
-        binding = TemplateRef.of(new or old or {}).binding
+        ref = TemplateRef.of(new or old or {})
+        binding, is_first_list = ref.binding, new and not self._templates.is_listed(ref.type)
         if not (is_ours := old and new and _only_marks_differ(Template(old), Template(new))):
             self._core.edited(binding.namespace, time.time())
-        if not (is_ours and self._absorbs_echo(binding)):
+        if not (is_first_list or (is_ours and self._absorbs_echo(binding))):
             self._add([binding], "TemplateChanged")
         if not (old and new) or kinds.POD_GROUP.matches(new):
             self._add(self._state.bindings_by["needs", binding], "DependencyChanged")
@@ -83,10 +86,12 @@ class EventHandlers:
             self._add([key, *(each.binding for each in needed)], "RevisionChanged")
 
     def _type_changed(self, type_: TemplateType) -> None:
-        works = (self._state.works.get(key) for key in self._state.works_by["type", *type_])
-        self._add({key for work in works if work and (key := binding_of(work))}, "KindChanged")
-        self._add(self._state.bindings_by["type", *type_], "KindChanged")
-        self._add((ref.binding for ref in self._templates.find(type_)), "KindChanged")
+        """The queue serves its newest keys early, so what was applied during a restart does not wait for the rest."""
+        state = self._state
+        keys = [ref.binding for ref in self._templates.oldest_first(type_)] + state.bindings_by["type", *type_]
+        self._add(
+            dict.fromkeys(keys + (state.unbound() if state.works_by.count(("type", *type_)) else [])), "KindChanged"
+        )
 
     def _selected_by(self, *policies: Json | None) -> Iterator[Key]:
         for selector in (selector for policy in policies if policy for selector in selectors_of(policy)):

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-from karmada_py.api import wire
+from karmada_py.api import kinds, wire
 from karmada_py.api.conditions import condition, stamp
 from karmada_py.api.objects import Json, Key, dig, key_of
 from karmada_py.api.works import manifest_of
@@ -12,7 +12,7 @@ from karmada_py.hub.context import HubContext
 from karmada_py.hub.propagation.sources import Sources
 from karmada_py.runtime.controller import Controller
 from karmada_py.runtime.informer import Index
-from karmada_py.workloads.overrides import is_imposed
+from karmada_py.workloads.overrides import LIMIT_KINDS, is_imposed
 
 
 class OverrideStatusController:
@@ -20,6 +20,7 @@ class OverrideStatusController:
 
     def __init__(self, context: HubContext, sources: Sources) -> None:
         self._client, self._works = context.client, context.state.works
+        self._works_by = context.state.works_by
         self._stored, self._overrides = sources.stored_overrides.informers[0], sources.rules.overrides
         self._limits = Index(_limited_namespace)
         self._policies = self._stored.index(lambda policy: [key_of(policy).namespace])
@@ -27,7 +28,9 @@ class OverrideStatusController:
 
     async def run(self) -> None:
         self._stored.subscribe(lambda key, old, new: self._controller.add(key.namespace))
-        unsubscribe = self._works.subscribe(self._work_changed)
+        topics = [kinds.FEDERATED_RESOURCE_QUOTA.kind, *(("type", *kind[:2]) for kind in LIMIT_KINDS)]
+        limits = [key for topic in topics for key in self._works_by[topic]]
+        unsubscribe = self._works.subscribe(self._work_changed, replay=limits)
         try:
             await self._controller.run()
         finally:

@@ -14,7 +14,7 @@ from karmada_py.errors import KarmadaError
 from karmada_py.kube import ApiError, Client, NotFoundError, resolve_kind
 from karmada_py.kube.discovery import has_status_subresource, read_any_version, resolve_any_version
 from karmada_py.runtime.controller import Controller
-from karmada_py.runtime.informer import Handler, Index, ObjectInformer, without_managed_fields
+from karmada_py.runtime.informer import Handler, Index, ObjectInformer, version_of, without_managed_fields
 from karmada_py.workloads.managed_fields import without_allocated_ports
 from karmada_py.workloads.selection import Selector
 
@@ -50,12 +50,12 @@ class Templates:
 
     def knows(self, type_: TemplateType) -> bool:
         """Whether absence from the cache means absence from the hub. Begins to watch the type if need be."""
-        if watch := self._watches.get(type_):
-            return watch.informer.synced.is_set()
-        if type_ in self._unserved:
-            return True
-        self._controller.add(type_)
-        return False
+        if type_ not in self._watches and type_ not in self._unserved:
+            self._controller.add(type_)
+        return type_ in self._unserved or self.is_listed(type_)
+
+    def is_listed(self, type_: TemplateType) -> bool:
+        return type_ in self._watches and self._watches[type_].informer.synced.is_set()
 
     def serves(self, type_: TemplateType, *, any_version: bool = False) -> bool:
         return type_ in self._watches or (any_version and self._unserved.get(type_) is not None)
@@ -80,6 +80,11 @@ class Templates:
         else:
             keys = watch.by_namespace[namespace] if namespace else list(watch.informer.keys())
         yield from (TemplateRef(type_, key) for key in keys if name in ("", key.name))
+
+    def oldest_first(self, type_: TemplateType) -> list[TemplateRef]:
+        """By their last change."""
+        cached = self._watches[type_].informer.items() if type_ in self._watches else ()
+        return [TemplateRef(type_, key) for _, key in sorted((version_of(each), key) for key, each in cached)]
 
     def selected(self, selector: Selector) -> Iterator[TemplateRef]:
         """Whatever their labels."""

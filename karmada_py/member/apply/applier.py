@@ -190,7 +190,7 @@ class Applier:
         """A dependency's Work may not exist yet; a namespace that has none is the member's own."""
         name, now = work["metadata"]["name"], time.monotonic()
         first = [each for each in annotations_of(work).get(wire.APPLY_AFTER, "").split(",") if each]
-        if self._link.has_work(namespace := marks.namespace_work_name(key_of(manifest).namespace)):
+        if (namespace := marks.namespace_work_name(key_of(manifest).namespace)) in self._link.work_names:
             first.append(namespace)
         waiting = not all(_is_answered(self.statuses.work(each)) for each in first)
         if waiting and now < self._waiting_since.setdefault(name, now) + _ORDER_SECONDS:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, KeysView
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -95,7 +95,7 @@ class ManagedObjects:
                 self._announce(old, new, by_writer=_version(new) == _version(written))
 
     @property
-    def works(self) -> Collection[str]:
+    def works(self) -> KeysView[str]:
         """Those for which a cached object was applied."""
         return self._by_work.keys()
 

@@ -49,7 +49,7 @@ class UnmanagedObjects:
         """
         if not self._swept:
             return {}
-        earlier, self._missing = self._missing, {each for each in self._objects.works if not self._link.has_work(each)}
+        earlier, self._missing = self._missing, self._objects.works - self._link.work_names
         if earlier is None:
             return {}
         objects = (obj for work in earlier & self._missing for obj in self._objects.copies_of(work))
@@ -76,7 +76,7 @@ class UnmanagedObjects:
         work = marks.applying_work(obj, self._link.namespace)
         if work is None or is_deleting(obj) or marks.is_another_hubs(obj, self._identity.hub_id):
             return False
-        return not self._link.has_work(work)
+        return work not in self._link.work_names
 
 
 def _reference(ref: marks.Ref, obj: Json) -> Json:

@@ -160,7 +160,9 @@ class Capacity:
 
     @property
     def unschedulable_replicas(self) -> int:
-        return sum(self.counts(key).unschedulable for key in self.reserved)
+        counts = self.report.workloads if self.report else {}
+        stuck = {workload: each.unschedulable for workload, each in counts.items() if each.unschedulable}
+        return sum(stuck.get(pods.workload, 0) for pods in self.reserved.values()) if stuck else 0
 
     def free(self, resource: str) -> int:
         """By the summary."""
