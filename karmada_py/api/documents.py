@@ -1,5 +1,6 @@
 """Reading YAML and JSON files as people save them, within limits that keep a wrong file from taking the machine."""
 
+import contextlib
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -58,7 +59,7 @@ for _tag in ("int", "float"):
 def read_text(path: Path) -> str:
     """The text of a file, or of standard input for `-`, in whichever Unicode encoding it was saved."""
     try:
-        with open(sys.stdin.fileno() if str(path) == "-" else path, "rb", closefd=str(path) != "-") as file:
+        with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

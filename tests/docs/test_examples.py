@@ -16,7 +16,7 @@ from karmada_py.offline.inputs import sort_inputs
 from karmada_py.placement.framework.extension import Filter
 from karmada_py.sandbox.fleet_file import read_fleet
 from tests.docs.pages import ROOT, blocks
-from tests.support.commands import karmada_py
+from tests.support.commands import in_process, karmada_py
 
 
 @pytest.mark.parametrize("text", blocks("console"))
@@ -52,7 +52,7 @@ def test_a_file_is_accepted_and_a_recipe_lands_where_it_says(text, tmp_path):
     else:
         *_, policy = yaml.safe_load_all((ROOT / "examples/plan/api.yaml").read_text())
         file.write_text(json.dumps(policy | {"spec": policy["spec"] | body}))
-        [result] = json.loads(karmada_py("plan", "-f", ROOT / "examples/plan", file, "-o", "json").stdout)["bindings"]
+        [result] = json.loads(in_process("plan", "-f", ROOT / "examples/plan", file, "-o", "json").stdout)["bindings"]
         promised = {name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", text.splitlines()[-1])}
         assert result["clusters"] == promised if promised else result["scheduled"]
 

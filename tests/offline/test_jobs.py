@@ -13,7 +13,7 @@ from tests.model.teams import gpu_job, queue
 from tests.offline.test_plan import plan
 from tests.placement.world import World
 from tests.support.builders import AGGREGATED, cluster, node, obj, pod, policy
-from tests.support.commands import karmada_py
+from tests.support.commands import in_process
 from tests.support.job_events import faults_in, read
 
 TRACE = Path(__file__).parents[2] / "examples/trace"
@@ -22,7 +22,7 @@ JOBS, TEAMS = (TRACE / "jobs.csv").read_text(), {"red": 16, "blue": 16, "green":
 
 def simulate(*options, jobs=TRACE / "jobs.csv", teams=TRACE / "teams.csv"):
     fleet = ("--clusters=2", "--nodes-per-cluster=2")
-    return karmada_py("simulate", "--jobs", jobs, "--teams", teams, *fleet, *options, check=False)
+    return in_process("simulate", "--jobs", jobs, "--teams", teams, *fleet, *options, check=False)
 
 
 def test_a_borrowers_job_loses_its_unsaved_work_and_runs_again(tmp_path):
@@ -120,7 +120,7 @@ def test_plan_shows_the_victims_and_where_everything_ends_up():
     assert (status, [each["clusters"] for each in bindings]) == (0, [{"b": 1}, {"a": 1}, {"b": 1}, {"b": 1}, {"a": 1}])
     assert not any("leaving" in each for each in bindings)
     assert plan("--independent", objects=half_used())[1][-1] == bindings[-1]
-    assert "red/j0-job(Moved)" in karmada_py("plan", "-f", "-", stdin=json.dumps(half_used())).stdout
+    assert "red/j0-job(Moved)" in in_process("plan", "-f", "-", stdin=json.dumps(half_used())).stdout
 
 
 def test_plan_finds_no_victim_among_what_is_not_preemptible():

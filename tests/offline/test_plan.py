@@ -13,7 +13,7 @@ from karmada_py.api.documents import MAX_BYTES, read_documents
 from karmada_py.errors import InputError
 from karmada_py.offline.inputs import sort_inputs
 from tests.support.builders import AGGREGATED, EVEN, cluster, deployment, job, node, obj, only, policy, template
-from tests.support.commands import KARMADA_PY, karmada_py, run
+from tests.support.commands import KARMADA_PY, in_process, karmada_py, run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OBJECTS = [cluster("a"), cluster("b"), deployment(replicas=4), policy(deployment(), EVEN)]
@@ -22,7 +22,7 @@ TEXT = yaml.safe_dump_all(OBJECTS)
 
 def plan(*arguments, objects=None, **options):
     inputs = ["-f", "-"] if objects else []
-    result = karmada_py(
+    result = (karmada_py if options else in_process)(
         "plan", *inputs, *arguments, "-o", "json", stdin=objects and yaml.safe_dump_all(objects), check=False, **options
     )
     assert "Traceback" not in result.stderr

@@ -7,7 +7,7 @@ from benchmarks import openb
 from karmada_py.errors import InputError
 from karmada_py.offline.simulation import simulate
 from karmada_py.offline.traces import read_nodes, read_pods
-from tests.support.commands import karmada_py
+from tests.support.commands import in_process, karmada_py
 
 TRACE = Path(__file__).parents[2] / "examples/trace"
 PODS = (TRACE / "pods.csv").read_text()
@@ -16,7 +16,7 @@ PODS = (TRACE / "pods.csv").read_text()
 @pytest.mark.parametrize("options", [[], ["--policy=fgd"], ["--policy=best-fit"], ["--clusters=2"]])
 def test_simulate_writes_where_each_pod_went(tmp_path, options):
     files = ["--nodes", TRACE / "nodes.csv", "--pods", TRACE / "pods.csv", "--placements", tmp_path / "out.csv"]
-    summary = json.loads(karmada_py("simulate", *files, *options, "-o", "json").stdout)
+    summary = json.loads(in_process("simulate", *files, *options, "-o", "json").stdout)
     assert (summary["allocationPercent"], summary["placed"], summary["unplaced"], summary["stranded"]) == (90, 4, 1, 0)
     rows = [line.split(",") for line in (tmp_path / "out.csv").read_text().splitlines()]
     assert [row[2:] for row in (rows[0], rows[1], rows[4], rows[5])] == [

@@ -34,6 +34,12 @@ def test_a_seed_repeats_a_run_exactly():
     assert runs[0].fleet.objects.stored == runs[1].fleet.objects.stored
 
 
+def seeds_for(broken):
+    """Few seeds show some of the breaks. Beginning at one that did only saves time."""
+    first = {"would_take_claims": 30, "rolls": 3, "_trigger": 4, "is_stored": 31, "_has_pods": 7}.get(broken, 0)
+    return range(first, first + 100)
+
+
 def forgetting_endings(trigger):
     def forgetful(request, *arguments):
         request.finished = frozenset()
@@ -58,7 +64,7 @@ def forgetting_endings(trigger):
 def test_breaking_the_code_breaks_its_invariant(monkeypatch, invariant, owner, name, broken):
     monkeypatch.setattr(owner, name, broken)
     with pytest.raises(BrokenInvariantError, match=invariant):
-        simulation.run(range(40))
+        simulation.run(seeds_for(name))
 
 
 @pytest.mark.parametrize(
@@ -74,4 +80,4 @@ def test_breaking_the_code_breaks_its_invariant(monkeypatch, invariant, owner, n
 def test_breaking_preemption_breaks_its_rule(monkeypatch, invariant, owner, name, broken):
     monkeypatch.setattr(owner, name, broken)
     with pytest.raises(BrokenInvariantError, match=invariant):
-        simulation.run(range(60), SharingSimulation)
+        simulation.run(seeds_for(name), SharingSimulation)

@@ -4,9 +4,17 @@ import json
 import os
 import subprocess
 import sys
+from unittest import mock
+
+import pytest
+from typer.testing import CliRunner
+
+from karmada_py.cli.app import main
 
 KARMADA_PY = (sys.executable, "-m", "karmada_py")
 _TIMEOUT_SECONDS = 280
+# The developer's own cluster must be out of reach, and tables must not wrap.
+_ENVIRONMENT = {"KUBECONFIG": os.devnull, "COLUMNS": "200", "NO_COLOR": "1"}
 
 
 def run(command, *, stdin=None, check=True, env=None, cwd=None):
@@ -17,10 +25,13 @@ def run(command, *, stdin=None, check=True, env=None, cwd=None):
         capture_output=True,
         text=True,
         timeout=_TIMEOUT_SECONDS,
-        # The developer's own cluster must be out of reach, and tables must not wrap.
-        env={**os.environ, "KUBECONFIG": os.devnull, "COLUMNS": "200", "NO_COLOR": "1", **(env or {})},
+        env={**os.environ, **_ENVIRONMENT, **(env or {})},
         cwd=cwd,
     )
+    return _checked(result, check)
+
+
+def _checked(result, check):
     assert not check or result.returncode == 0, f"{result.args}: {result.returncode}\n{result.stdout}{result.stderr}"
     return result
 
@@ -29,6 +40,18 @@ def karmada_py(*arguments, kubeconfig=None, env=None, **options):
     """`karmada_py("init", kubeconfig=hub.kubeconfig)`; pass `check=False` to look at a failure."""
     cluster = {"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}
     return run([*KARMADA_PY, *arguments], env={**cluster, **(env or {})}, **options)
+
+
+def in_process(*arguments, stdin=None, check=True):
+    """As `karmada_py`, without half a second to start a process. For commands that need no server."""
+    argv = ["karmada-py", *map(str, arguments)]
+    with CliRunner().isolation(stdin, _ENVIRONMENT) as (out, err, _), mock.patch("sys.argv", argv):
+        with pytest.raises(SystemExit) as ending:
+            main()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        result = subprocess.CompletedProcess(argv, ending.value.code, out.getvalue().decode(), err.getvalue().decode())
+    return _checked(result, check)
 
 
 class Kubectl:
