@@ -94,7 +94,7 @@ VOLUMES_RECREATED = "Recreate"
 STUCK_IN = "karmada-py.io/stuck-in"  # On a binding: where its replicas could not start, as JSON.
 TEMPLATE_DIGEST = "karmada-py.io/template-digest"  # On a binding: the content that it was built from.
 AWAITS_CHANGE = "karmada-py.io/awaits-change"  # On a template: its digest when a Lazy policy claimed it.
-JOB_COMPLETIONS = "karmada-py.io/job-completions"  # On a binding: each cluster's completions, as JSON.
+JOB_COMPLETIONS = "karmada-py.io/job-completions"  # On a binding and its Works: each cluster's part, as JSON.
 REMOVAL_CAUSE = "karmada-py.io/removal-cause"  # On a Work or its namespace, just before the hub deletes it: why.
 NAMES_ONLY = "karmada-py.io/names-only"  # On the Work of a surplus copy: report on it or remove it, never write it.
 EXPECTED_PODS = "karmada-py.io/expected-pods"  # On a binding whose pods do not follow its shares: one of those below.
@@ -106,11 +106,10 @@ REVISION_OF = "karmada-py.io/template-uid"  # The label of a ControllerRevision.
 REVISION_BINDING = "karmada-py.io/binding"  # On one: namespace/name.
 ROLLOUT_REQUEST = "karmada-py.io/rollout-request"  # On a binding, while a `rollout` command waits for its answer.
 ALLOWANCE = "karmada-py.io/allowance"  # On a Work, until it has rolled out: how many of its pods may be down.
+OBSERVES = "karmada-py.io/observes"  # On a Work that we made anew and suspended, to hear what its member has.
 RETAINS_CLAIMS = "karmada-py.io/retains-claims"  # On a Work whose retention policy a move has made `Retain`.
 DISCARD_IN = "karmada-py.io/discard-in"  # On a claim's binding, by a user: where to delete what was left behind.
-LOST_IN = (
-    "karmada-py.io/lost-in"  # On a job's binding: the clusters that left the fleet with a part that had not ended.
-)
+LOST_IN = "karmada-py.io/lost-in"  # On a job's binding: the clusters that left the fleet with an unfinished part.
 SERVES_IN = "karmada-py.io/serves-in"  # On a binding with no pods: the other clusters of its policy's workloads.
 RUNS_PODS = "karmada-py.io/runs-pods"  # On a binding that has pods, and no count of them.
 OVERRIDDEN_PODS = "karmada-py.io/overridden-pods"  # On a binding: where overrides change its needs, as JSON.

@@ -19,6 +19,7 @@ from cachetools import LRUCache
 from karmada_py.api import kinds, wire
 from karmada_py.api.objects import Key
 from karmada_py.api.views import Binding, Template, TemplateRef, Work
+from karmada_py.api.views.policy import policy_of
 from karmada_py.api.views.revision import Revision
 from karmada_py.errors import KarmadaError
 from karmada_py.placement import removal, storage
@@ -37,6 +38,7 @@ from karmada_py.placement.binding.record import (
     Settling,
     StatusDebounce,
 )
+from karmada_py.placement.binding.recovery import stand_in
 from karmada_py.placement.binding.revisions import revision_sent
 from karmada_py.placement.binding.rollout_step import RolloutStep, Stepper
 from karmada_py.placement.binding.status import (
@@ -75,6 +77,7 @@ class Core:
         self.records: dict[Key, BindingRecord] = {}
         self.queue = SchedulingQueue(fleet, by_queue=scheduler.strategies.shares_fleet)
         self.limits = EvictionLimits(settings)
+        self._stand_ins: set[Key] = set()
         self._leading_since = -math.inf
         self._heard_at: dict[str, float] = {}
         self._edited_at = LRUCache[str, float](4096)  # By namespace.
@@ -111,6 +114,7 @@ class Core:
             works=seen.works,
             copies=entry.copies,
             outcome=outcome,
+            is_new=not (seen.stored or seen.works or policy_of(draft.template)),
             frozen=draft.frozen or outcome.held,
             settles_at=0 if seen.works else self._settles_at(binding, record, now),
             rollout=seen.stored.status.get("rollout") if seen.stored else None,
@@ -252,10 +256,31 @@ class Core:
         if record := self.records.pop(key, None):
             self._withdraw(key, record)
 
+    def count_works(self, key: Key) -> None:
+        """For a binding that has gone, or whose Works have changed. Until it is made again, they hold its room."""
+        if self.store.binding(key) is None and (found := stand_in(self.store.works(key), self.rules)):
+            self._stand_ins.add(key)
+            self.fleet.set_binding(found)
+        else:
+            self._drop_stand_in(key)
+
+    def _drop_stand_in(self, key: Key) -> None:
+        if key in self._stand_ins and self.store.binding(key) is None:
+            self.fleet.remove_binding(key)
+        self._stand_ins.discard(key)
+
     # The scheduling cycle
 
-    def resume(self, bindings: Iterable[Binding], now: float) -> None:
+    def resign(self) -> None:
+        """Ends a term. The fleet outlives it, and must keep nothing that was never stored."""
+        for key in [*self.records, *self._stand_ins]:
+            self.forget(key)
+            self._drop_stand_in(key)
+
+    def resume(self, bindings: Iterable[Binding], unbound: Iterable[Key], now: float) -> None:
         """Begins a term. Those that were left waiting get their turns before any newcomer can take their room."""
+        for key in unbound:
+            self.count_works(key)
         self.limits.observe(self.fleet, now)
         self._leading_since = now
         for binding in bindings:

@@ -69,7 +69,7 @@ def retaining(work: Work, sent: Work, copy: MemberCopy, binding: Binding) -> Wor
 def would_take_claims(work: Work) -> bool:
     """Whether deleting the copy now would delete claims with it."""
     spec = work.manifest.spec if work.manifest else {}
-    if not spec.get("volumeClaimTemplates"):
+    if not spec.get("volumeClaimTemplates") or work.only_observes:  # Then it is the member that disowns them.
         return False
     is_heeded = dig(work.answer, "status") == "True" and is_current(work.reflected)
     return dig(spec, _RETENTION, "whenDeleted") == "Delete" or (

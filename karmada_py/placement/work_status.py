@@ -98,7 +98,7 @@ def _read_copy(work: Work, replicas: int | None, *, reachable: bool) -> MemberCo
     if status and not reachable:
         status = {field: value for field, value in status.items() if field not in SERVING_COUNTS}
     copy = MemberCopy(status=status, has_work=True, reachable=reachable, replicas=replicas)
-    if work.suspended:
+    if work.suspended and not work.only_observes:
         return copy._replace(message="dispatch is suspended")
     if (answer := work.answer) is None:
         waiting = "waiting for the member" if reachable else "the cluster is not ready"

@@ -25,6 +25,8 @@ _WORK_ANNOTATIONS = (
     wire.DISPATCHED_REPLICAS,
     wire.REMOVAL_CAUSE,
     wire.ALLOWANCE,
+    wire.OBSERVES,
+    wire.JOB_COMPLETIONS,
     wire.RETAINS_CLAIMS,
     wire.NAMES_ONLY,
     wire.REVISION,
@@ -102,8 +104,8 @@ class Renderer:
             manifest = bare_manifest(template, interpreter)
             if replicas is not None and replicas != interpreter.replicas(manifest):
                 interpreter.set_replicas(manifest, replicas)
-            if shares := annotations_of(binding).get(wire.JOB_COMPLETIONS):
-                manifest["spec"]["completions"] = orjson.loads(shares).get(cluster, 0)
+            if parts := annotations_of(binding).get(wire.JOB_COMPLETIONS):
+                manifest["spec"]["completions"] = orjson.loads(parts).get(cluster, 0)
             _merge(manifest, portion or {})
             annotations = self._override(manifest, to)
             if annotations and replicas is not None and replicas != interpreter.replicas(manifest):
@@ -135,6 +137,7 @@ class Renderer:
         extras = {
             wire.APPLY_AFTER: ",".join(after),
             wire.INTERPRETER_SCRIPTS: self.interpreters.member_recipe(template),
+            wire.JOB_COMPLETIONS: parts,
         }
         work["metadata"]["annotations"] = pointers | annotations | {k: v for k, v in extras.items() if v}
         work["spec"] |= dispatch_flags(template, binding, cluster)

@@ -34,7 +34,7 @@ class Hub:
         for where, obj in objects.stored.items():
             self._hear(where, int(obj["metadata"]["resourceVersion"]), obj)
         self.fleet.subscribe(self._fleet_changed)
-        self.core.resume(self.store.bindings.values(), clock())
+        self.core.resume(self.store.bindings.values(), [Work(each).binding for each in objects.all("Work")], clock())
 
     def hear(self, kind):
         self._hear(*self.objects.unheard[kind].popleft())
@@ -98,6 +98,7 @@ class Hub:
             work = Work(obj) if obj else self.store.work(key)
             self.store.set_work(key, obj and work)
             if work:
+                self.core.count_works(work.binding)
                 self.core.heard(work.binding, work.cluster, self._clock())
                 self._add([work.binding, *self._staged_users(work.binding)])
         else:
@@ -113,6 +114,7 @@ class Hub:
         old = self.store.binding(key)
         self.store.set_binding(key, new)
         self.fleet.set_binding(new) if new else self.fleet.remove_binding(key)
+        self.core.count_works(key)
         self._add([key, *(ref.binding for each in (old, new) if each for ref in each.dependencies())])
 
     def _write(self, write, *arguments, **options):

@@ -5,7 +5,7 @@ from collections import Counter
 from karmada_py.api import wire
 from karmada_py.api.conditions import is_true
 from karmada_py.api.pods import pod_requests
-from karmada_py.api.views import Binding, Work
+from karmada_py.api.views import Binding
 from karmada_py.placement.request import Placement
 from tests.model.hub import BINDING
 from tests.model.member import rolling_bounds
@@ -92,15 +92,7 @@ class Invariants:
         name = copy.manifest["metadata"]["name"]
         require(name not in self._finished, "finished job run again", lambda: name)
 
-    def _work_made(self, work):
-        """If its copy exists, the Work was deleted by hand. It is made again with the latest template, out of turn."""
-        copy, name = self._fleet.members[work.cluster].copies.get(work.key.name), work.manifest.key.name
-        if copy and name in self._allowed and copy.spec.get("template") != work.manifest.spec.get("template"):
-            self._allowed[name] += copy.spec["replicas"]
-
     def _stored(self, old, new):
-        if new and not old and new["kind"] == "Work":
-            self._work_made(Work(new))
         if not new or new["kind"] != BINDING:
             return
         binding = Binding(new)

@@ -78,17 +78,29 @@ class Member:
         work, copy = Work(stored), self.copies.get(work_key.name)
         if work.deleting:
             if copy and not work.preserves and wire.REMOVAL_CAUSE in work.annotations:
+                if work.only_observes:  # The member then disowns its claims.
+                    copy.manifest = {**copy.manifest, "spec": copy.spec | {"persistentVolumeClaimRetentionPolicy": {}}}
                 self.remove(self.copies.pop(work_key.name))
             objects.delete(stored, finalized=True)
             return
-        if work.suspended:
-            return
+        conditions = [condition("Dispatching", not work.suspended, "Dispatching", "", generation=work.generation)]
+        if not work.suspended:
+            copy = self._write(work, copy)
+            conditions.append(condition("Applied", True, "AppliedSuccessful", "", generation=work.generation))
+        status = {"conditions": conditions, "manifestStatuses": [self._reflect(copy)] if copy else []}
+        if status != work.status:
+            objects.save({**stored, "status": status}, status=True)
+
+    def _write(self, work, copy):
         if copy is None:
-            copy = self.copies[work_key.name] = Copy(work.manifest.raw)
+            copy = self.copies[work.key.name] = Copy(work.manifest.raw)
             self.on_created(copy)
         elif copy.manifest != (kept := retained(work.manifest.raw, copy.manifest, _INTERPRETERS.get(copy.manifest))):
             copy.generation += copy.spec != kept.get("spec", {})
             copy.manifest = kept
+        return copy
+
+    def _reflect(self, copy):
         self.control(copy)
         observed = {**copy.manifest, "status": _status(copy)}
         if self.refusal and "template" in copy.spec:
@@ -96,12 +108,7 @@ class Member:
         observed["metadata"] = {**observed["metadata"], "generation": copy.generation}
         interpreter = _INTERPRETERS.get(observed)
         health = {True: "Healthy", False: "Unhealthy", None: "Unknown"}[interpreter.healthy(observed)]
-        status = {
-            "conditions": [condition("Applied", True, "AppliedSuccessful", "", generation=work.generation)],
-            "manifestStatuses": [{"status": interpreter.reflect(observed), "health": health}],
-        }
-        if status != work.status:
-            objects.save({**stored, "status": status}, status=True)
+        return {"status": interpreter.reflect(observed), "health": health}
 
     def remove(self, copy):
         self.on_removed(copy)

@@ -8,9 +8,10 @@ import random
 import sys
 
 from karmada_py.api import kinds
-from karmada_py.api.views import Work
+from karmada_py.api.views import Binding, Work
 from karmada_py.placement.scheduler.eviction_limits import EvictionSettings
 from tests.model.fleet import ModelFleet
+from tests.model.hub import BINDING
 from tests.model.invariants import Invariants
 from tests.support.builders import (
     AGGREGATED,
@@ -131,7 +132,7 @@ class Simulation(Driver):
         }
         self._service = obj(kinds.SERVICE, "web", "default", spec={})
         self._rules = {name: ([self._placement()], {}) for name in self.templates}
-        self._quota = quota = rng.choice([0, 22, 30])
+        quota = rng.choice([0, 22, 30])
         if quota:
             self.fleet.apply(obj(kinds.FEDERATED_RESOURCE_QUOTA, "q", "default", spec={"overall": {"cpu": str(quota)}}))
         self.invariants = Invariants(self.fleet, self.templates, quota)
@@ -143,10 +144,8 @@ class Simulation(Driver):
 
     def _actions(self):
         actions = [self._taint, self._cut_off, self._slow_down, self._replace_policy, self._replace_policy]
-        actions += [self._scale, self._scale, self._update, self._suspend, self._delete_work]
-        return actions + (
-            [] if self._quota else [self._delete_binding]
-        )  # Until it is made again, nothing counts its pods.
+        actions += [self._scale, self._scale, self._update, self._suspend]
+        return [*actions, self._delete_work, self._delete_binding]
 
     def _placement(self):
         some = self.rng.sample(CLUSTERS, self.rng.randint(1, 3))
@@ -195,22 +194,27 @@ class Simulation(Driver):
         self._edit(name, rolling(self.templates[name], image=image))
         return name, image
 
+    # Each of these two leaves a copy's other record. With neither, it is as unknown as after a restore of the hub.
+
     def _delete_work(self):
         if works := self.fleet.objects.all("Work"):
-            self.fleet.objects.delete(work := self.rng.choice(works))
-            return work["metadata"]["namespace"], work["metadata"]["name"]
+            work = Work(self.rng.choice(works))
+            if (binding := self.fleet.objects.get(BINDING, work.binding)) and not Binding(binding).deleting:
+                self.fleet.objects.delete(work.raw)
+                return work.key
         return None
 
     def _delete_binding(self):
-        binding = self.fleet.binding(self.templates[name := self.rng.choice(list(self.templates))])
-        if binding and not self._is_only_record(binding):
+        template = self.templates[name := self.rng.choice(list(self.templates))]
+        binding, copies = self.fleet.binding(template), self.fleet.copies(template)
+        if binding and all(self._is_record(binding.template.work(each)) for each in {**copies, **binding.dispatched}):
             self.fleet.objects.delete(binding.raw)
-        return name
+            return name
+        return None
 
-    def _is_only_record(self, binding):
-        """Of a Job's part whose Work was deleted."""
-        works = (self.fleet.objects.get("Work", binding.template.work(name)) for name in binding.shares)
-        return binding.kind == "Job" and any(not work or Work(work).deleting for work in works)
+    def _is_record(self, key):
+        work = Work(self.fleet.objects.get("Work", key) or {})
+        return work.raw and not work.deleting and (work.is_acknowledged or not work.only_observes)
 
 
 def run(seeds, kind=Simulation):

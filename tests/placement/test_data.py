@@ -131,8 +131,29 @@ def test_a_job_whose_own_status_says_that_it_ended_does_not_run_again_once_its_w
     fleet.members["a"].finish_pod(fleet.copies(batch)["a"])
     fleet.settle().apply(batch | {"status": {"conditions": [{"type": ending, "status": "True"}]}}, only("b")).settle()
     for each in (*fleet.objects.all("Work"), fleet.binding(batch).raw):
-        fleet.delete(each).settle()
+        fleet.delete(each)
     assert (fleet.wait(60).copies(batch).keys(), fleet.binding(batch)) == ({"a"}, None)
+
+
+def work_in(fleet, template, cluster):
+    return fleet.objects.get("Work", fleet.binding(template).template.work(cluster))
+
+
+def test_a_finished_part_gets_a_work_again_that_creates_nothing_and_outlasts_its_binding():
+    fleet = ModelFleet(a=1, b=1, c=1).apply(batch := job(parallelism=2, completions=2, cpu=1), only("a", "b"), EVEN)
+    fleet.settle().members["b"].finish_pod(fleet.copies(batch)["b"])
+    fleet.settle().delete(work_in(fleet, batch, "b")).settle()
+    assert Work(work_in(fleet, batch, "b")).suspended
+    fleet.delete(fleet.binding(batch).raw).apply(batch, only("a", "c"), EVEN).wait(60)
+    assert (fleet.copies(batch).keys(), fleet.binding(batch).completions) == ({"a", "b"}, {"a": 1, "b": 1})
+
+
+def test_a_part_is_found_again_when_its_work_and_the_binding_are_deleted_together():
+    fleet = ModelFleet(a=1, b=1).apply(batch := job(parallelism=2, completions=6, cpu=1), EVEN).settle()
+    before = fleet.copies(batch)["b"]
+    fleet.delete(work_in(fleet, batch, "b")).delete(fleet.binding(batch).raw).wait(60)
+    assert (fleet.binding(batch).completions, fleet.sent(batch)) == ({"a": 3, "b": 3}, {"a": 1, "b": 1})
+    assert fleet.copies(batch)["b"] is before
 
 
 @pytest.mark.parametrize("placement", [EVEN, {}])

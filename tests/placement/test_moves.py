@@ -83,6 +83,20 @@ def test_a_binding_that_is_deleted_by_hand_is_made_again_from_its_works():
     assert (fleet.settle(never_under(10, fleet)).shares(WEB), fleet.binding(WEB).uid == lost.uid) == (before, False)
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_the_pods_of_a_deleted_binding_count_against_the_quota_until_it_is_made_again(restarts):
+    quota = obj(kinds.FEDERATED_RESOURCE_QUOTA, "q", "default", spec={"overall": {"cpu": "4"}})
+    first, second = (deployment(name, replicas=4, cpu=1) for name in ("first", "second"))
+    fleet = ModelFleet(a=3).apply(quota).apply(first, DYNAMIC).settle()
+    fleet.apply(second, DYNAMIC, priority="high").settle()
+    fleet.objects.delete(lost := fleet.binding(first).raw)
+    fleet.objects.delete(lost, finalized=True)
+    if restarts:
+        fleet.restart()
+    assert (fleet.wait(60).ready(first), fleet.copies(second)) == ({"a": 4}, {})
+    assert fleet.delete(first).wait(60).ready(second) == {"a": 4}
+
+
 def test_deleting_the_template_is_what_removes_the_last_copy():
     fleet = ModelFleet(a=3).apply(WEB, DYNAMIC).settle()
     fleet.delete(obj(kinds.PROPAGATION_POLICY, "web", "default")).wait(600)

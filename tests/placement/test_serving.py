@@ -20,6 +20,7 @@ from tests.support.builders import (
 
 WEB = deployment(replicas=6, cpu=1)
 SERVICE = obj(kinds.SERVICE, "web", "default", spec={"selector": {"app": "web"}})
+ONE_AT_A_TIME = rolling(deployment(replicas=2, cpu=1), maxSurge=0, maxUnavailable=1)
 ONE_CLUSTER = {"spreadConstraints": [{"maxGroups": 1}]}
 
 
@@ -132,10 +133,32 @@ def test_max_unavailable_holds_for_the_fleet_through_a_bad_image_and_its_fix(wor
 
 
 def test_a_cluster_that_waits_its_turn_says_so_and_still_scales():
-    web = rolling(deployment(replicas=2, cpu=1), maxSurge=0, maxUnavailable=1)
+    web = ONE_AT_A_TIME
     fleet = ModelFleet(a=1, b=1).apply(web, EVEN).settle().apply(broken := rolling(web, image="broken")).settle()
     assert fleet.condition(web, wire.UPDATE_WAITING) == ("True", "NoAllowance")
     assert fleet.apply(broken | {"spec": broken["spec"] | {"replicas": 4}}).settle().ready(web) == {"b": 2}
+
+
+@pytest.mark.parametrize("web", [ONE_AT_A_TIME, stateful_set(replicas=2, cpu=1)])
+def test_a_work_that_is_deleted_during_an_update_still_waits_its_turn(web):
+    fleet = ModelFleet(a=1, b=1).apply(web, EVEN).settle().apply(rolling(web, image="broken")).settle()
+    fleet.delete(fleet.objects.get("Work", fleet.binding(web).template.work("b"))).wait(60, at_least(1, fleet, web))
+    assert fleet.condition(web, wire.UPDATE_WAITING) == ("True", "NoAllowance")
+    assert updated(fleet.apply(rolling(web, image="app:2")).settle(at_least(1, fleet, web)), web) == 2
+
+
+def test_a_work_that_is_deleted_with_no_update_under_way_needs_no_turn():
+    fleet = ModelFleet(a=1, b=1).apply(web := ONE_AT_A_TIME, EVEN)
+    fleet.members["a"].starts_pods = False
+    fleet.settle().delete(fleet.objects.get("Work", fleet.binding(web).template.work("b"))).settle()
+    assert fleet.condition(web, wire.FULLY_APPLIED)[0] == "True"
+
+
+def test_the_pods_that_are_down_in_a_suspended_cluster_count_against_the_allowance():
+    fleet = ModelFleet(a=1, b=1).apply(web := ONE_AT_A_TIME, EVEN).settle()
+    fleet.apply(broken := rolling(web, image="broken")).settle()
+    fleet.apply(broken, EVEN, suspension={"dispatchingOnClusters": {"clusterNames": ["a"]}})
+    assert fleet.wait(60).ready(web) == {"b": 1}
 
 
 def test_a_grant_shrinks_with_the_total():

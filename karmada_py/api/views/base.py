@@ -6,6 +6,8 @@ The pydantic models validate what people write, but are far too slow for every e
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, Self, TypeVar, cast, overload
 
+import orjson
+
 from karmada_py.api.conditions import find_condition
 from karmada_py.api.objects import Json, Key, key_of
 
@@ -103,6 +105,15 @@ class ObjectView(View):
     def condition(self, type_: str) -> Json:
         """Empty if it has none of that type."""
         return find_condition(self.raw, type_) or {}
+
+    def counts(self, annotation: str) -> dict[str, int]:
+        """The number for each cluster that an annotation holds."""
+        if annotation not in self.annotations:
+            return {}
+        try:
+            return {name: int(n) for name, n in orjson.loads(self.annotations[annotation]).items()}
+        except (AttributeError, TypeError, ValueError):
+            return {}
 
     def annotated(self, name: str, value: str | None) -> Self:
         """A copy with the annotation set; or removed, if the value is empty."""

@@ -208,7 +208,7 @@ class Binding(ObjectView):
     @property
     def completions(self) -> dict[str, int]:
         """Each cluster's part of a divided Job's completions."""
-        return self._counts(wire.JOB_COMPLETIONS)
+        return self.counts(wire.JOB_COMPLETIONS)
 
     @property
     def parts_without_cluster(self) -> list[str]:
@@ -217,7 +217,7 @@ class Binding(ObjectView):
 
     @property
     def ordinal_offsets(self) -> dict[str, int]:
-        return self._counts(wire.ORDINAL_OFFSETS)
+        return self.counts(wire.ORDINAL_OFFSETS)
 
     @property
     def lost_in(self) -> list[str]:
@@ -239,14 +239,6 @@ class Binding(ObjectView):
     def listed(self, annotation: str) -> list[str]:
         """The clusters that an annotation names."""
         return self.annotations.get(annotation, "").replace(",", " ").split()
-
-    def _counts(self, annotation: str) -> dict[str, int]:
-        if annotation not in self.annotations:
-            return {}
-        try:
-            return {name: int(n) for name, n in orjson.loads(self.annotations[annotation]).items()}
-        except (AttributeError, TypeError, ValueError):
-            return {}
 
     def with_shares(self, shares: Mapping[str, int]) -> Self:
         targets = [{"name": name} | ({"replicas": n} if n else {}) for name, n in sorted(shares.items())]

@@ -31,6 +31,20 @@ class Work(ObjectView):
         return works.current_answer(self.raw)
 
     @property
+    def only_observes(self) -> bool:
+        return wire.OBSERVES in self.annotations
+
+    @property
+    def is_unwritten(self) -> bool:
+        """Whether its manifest says nothing of what its member has."""
+        return self.only_observes or wire.NAMES_ONLY in self.annotations
+
+    @property
+    def is_acknowledged(self) -> bool:
+        """Whether its member has seen it as it stands. A suspended Work has no `answer` to say so."""
+        return self.condition(wire.DISPATCHING).get("observedGeneration") == self.generation
+
+    @property
     def reflected(self) -> Json | None:
         """The status of its object, as the member last gave it."""
         return next((each.get("status") for each in self.manifest_statuses), None)
@@ -39,6 +53,9 @@ class Work(ObjectView):
     def manifest(self) -> Template | None:
         manifest = works.manifest_of(self.raw)
         return Template(manifest) if manifest else None
+
+    def observing(self) -> "Work":
+        return self.set(Work.suspended, True).annotated(wire.OBSERVES, "true")
 
     def carrying(self, manifest: Template) -> "Work":
         return self.set(Work.workload, {"manifests": [manifest.raw]})

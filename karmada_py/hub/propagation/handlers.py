@@ -148,6 +148,8 @@ class EventHandlers:
         before, after = (Binding(each) if each else None for each in (old, new))
         if before and after and after.status and _essence(before) == _essence(after):
             return
+        if after is None:
+            self._core.count_works(key)
         if before or not self._absorbs_echo(key):
             self._add([key], "BindingChanged" if before else "BindingAdded")
         for binding in filter(None, (before, after)):
@@ -163,6 +165,8 @@ class EventHandlers:
         work = Work(new or old or {})
         if (key := work.binding) is None:
             return
+        if key not in self._state.bindings:
+            self._core.count_works(key)
         for user in self._staged_users(key):
             self._controller.add_after(user, _COALESCE_SECONDS)
         if old is None:

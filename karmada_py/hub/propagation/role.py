@@ -73,13 +73,11 @@ async def _publish(client: Client, text: str) -> None:
 
 @contextlib.contextmanager
 def _term(core: Core, state: HubState) -> Iterator[None]:
-    """The fleet outlives the term, and must keep no decision that was never stored."""
-    core.resume((Binding(each) for _, each in state.bindings.items()), time.time())
+    core.resume((Binding(each) for _, each in state.bindings.items()), state.unbound(), time.time())
     try:
         yield
     finally:
-        for key in list(core.records):
-            core.forget(key)
+        core.resign()
 
 
 @contextlib.contextmanager

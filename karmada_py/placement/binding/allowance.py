@@ -2,6 +2,7 @@
 
 The strategy is sent as written wherever that does both. Otherwise the allowance is worked out on the total and handed
 from cluster to cluster. Each grant stands on its Work until the member has rolled out, so a new leader knows of it.
+A Work that is made anew may find older pods in its member, so it stays suspended until the member has said.
 """
 
 from collections.abc import Callable, Mapping, Set
@@ -11,6 +12,7 @@ from karmada_py.api import kinds, wire
 from karmada_py.api.objects import Json, clone, dig
 from karmada_py.api.views import Binding, Template, Work
 from karmada_py.placement.work_status import MemberCopy
+from karmada_py.workloads.kinds.declared import TEMPLATE_GENERATION
 from karmada_py.workloads.progress import is_current
 
 
@@ -44,6 +46,12 @@ def bounds(manifest: Template, replicas: int) -> Bounds:
     return Bounds(surge, min(replicas, unavailable or int(not surge)))
 
 
+def needs_turns(binding: Binding, template: Template) -> bool:
+    """Whether its clusters together could take down more pods than the manifest allows."""
+    each = (bounds(template, replicas).unavailable for replicas in binding.shares.values())
+    return sum(each) > bounds(template, binding.replicas or 0).unavailable
+
+
 class _Part(NamedTuple):
     """One cluster's copy, beside what it is about to be sent."""
 
@@ -65,8 +73,7 @@ class _Part(NamedTuple):
         return cls(
             written=bounds(after, replicas),
             unready=max(0, replicas - _available(copy)),
-            outdated=before.spec.get("template") != after.spec.get("template")
-            or _partition(after) < _partition(before),
+            outdated=_may_be_older(copy, sent, after) if sent.is_unwritten else _replaces_pods(before, after),
             rolling=rolling,
             settled=settled,
             granted=int(grant) if grant.isdecimal() and not has_rolled_out else None,
@@ -98,7 +105,6 @@ def paced(
     surge_in: Callable[[str], Surge],
 ) -> dict[str, Work | None]:
     """The Works to send in place of some of `wanted`. None for a cluster that must keep its pod template for now."""
-    sent = {name: work for name, work in sent.items() if wire.NAMES_ONLY not in work.annotations}
     parts = {
         name: _Part.of(sent[name], before, work.manifest, copies[name])
         for name, work in wanted.items()
@@ -109,13 +115,14 @@ def paced(
     leaving = [  # They are sent no new template, but go on rolling to the one that they have.
         _Part.of(work, work.manifest, work.manifest, copies[name])
         for name, work in sent.items()
-        if name not in wanted and work.manifest and not work.suspended and copies.get(name, MemberCopy()).replicas
+        if name not in wanted and work.manifest and _may_roll(work, copies.get(name, MemberCopy()))
     ]
     total = binding.replicas or 0
     allowed = bounds(template, total).unavailable
     surging = {name for name, part in active.items() if part.can_surge(surge_in(name))}
     taken = sum(part.in_use for part in leaving if part.reachable)
-    keeps_bound = taken + sum(part.written.unavailable for part in parts.values()) <= allowed
+    as_written = taken + sum(part.written.unavailable for part in parts.values())
+    keeps_bound = as_written <= allowed and not needs_turns(binding, template)
     can_roll = not allowed or all(part.written.unavailable or name in surging for name, part in active.items())
     if keeps_bound and can_roll and all(part.granted is None for part in active.values()):
         return {}
@@ -127,6 +134,22 @@ def paced(
         name: _granted(wanted[name], grant) if grant or _may_go_without(active[name], name in surging) else None
         for name, grant in grants.items()
     }
+
+
+def _may_roll(work: Work, copy: MemberCopy) -> bool:
+    """A suspension stops no update that the member has begun."""
+    return bool(copy.replicas and (copy.outdated_pods or not work.suspended))
+
+
+def _replaces_pods(before: Template, after: Template) -> bool:
+    return before.spec.get("template") != after.spec.get("template") or _partition(after) < _partition(before)
+
+
+def _may_be_older(copy: MemberCopy, sent: Work, manifest: Template) -> bool:
+    """Overrides have no generation to go by."""
+    is_overridden = not sent.annotations.keys().isdisjoint((wire.APPLIED_OVERRIDES, wire.APPLIED_CLUSTER_OVERRIDES))
+    has = str(dig(copy.status, TEMPLATE_GENERATION))
+    return bool(sent.manifest_statuses) and (is_overridden or has != manifest.annotations.get(wire.TEMPLATE_GENERATION))
 
 
 def _share_out(active: Mapping[str, _Part], surging: Set[str], allowed: int, spare: int) -> dict[str, int]:

@@ -1,12 +1,10 @@
 """Which situation a binding is in and, if it is managed, what its template and policy would have it say."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from karmada_py.api import kinds, wire
-from karmada_py.api.objects import canonical_json, dig
-from karmada_py.api.views import Binding, Policy, Template, TemplateRef, Work
+from karmada_py.api import wire
+from karmada_py.api.views import Binding, Policy, Template, TemplateRef
 from karmada_py.api.views.policy import policy_of
 from karmada_py.errors import InputError, explain_failure
 from karmada_py.placement import rollout
@@ -17,9 +15,10 @@ from karmada_py.placement.binding.network import with_network_topology
 from karmada_py.placement.binding.observation import Observation, Rules, Store
 from karmada_py.placement.binding.overridden import with_overridden_pods
 from karmada_py.placement.binding.policy_matching import marked, template_digest
+from karmada_py.placement.binding.recovery import recovered
 from karmada_py.placement.binding.revisions import restored, revisions_of, staged_users
 from karmada_py.placement.staging.strategy import Strategy
-from karmada_py.placement.work_status import dispatched_replicas, read_copies
+from karmada_py.placement.work_status import read_copies
 from karmada_py.workloads.endings import has_ended
 from karmada_py.workloads.overrides import Overrides
 
@@ -84,8 +83,8 @@ def classify(seen: Observation, store: Store, rules: Rules) -> Situation:
 
 def _unless_ended(seen: Observation, found: Unmatched | Managed) -> Unmatched | Managed:
     """With no binding and no Work, the status on the hub is the last record that it has run. A file's says nothing."""
-    template = found.template
-    if isinstance(found, Unmatched) or seen.stored or seen.works or not has_ended(template.raw, template.status):
+    template, is_recorded = found.template, seen.stored or not all(work.deleting for work in seen.works.values())
+    if isinstance(found, Unmatched) or is_recorded or not has_ended(template.raw, template.status):
         return found
     return Unmatched(template, marked(template, found.policy))
 
@@ -155,7 +154,7 @@ def _binding(
             return marked(stored, policy), ""
         if policy is None and not is_needed:
             return marked(stored, None), "No policy claims the template, so its changes are not propagated."
-    previous = stored or _recovered(template, seen.works, rules)
+    previous = stored or recovered(template, seen.works, rules)
     if policy is None:
         return marked(bare_binding(template, previous), None), ""
     interpreter = rules.interpreters.get(template.raw)
@@ -163,22 +162,6 @@ def _binding(
     if previous and not stored:
         built = rollout.without_surge(built, read_copies(built, seen.works, seen.works, interpreter))
     return with_network_topology(with_claims(built, template, store, rules), template, store), ""
-
-
-def _recovered(template: Template, works: Mapping[str, Work], rules: Rules) -> Binding | None:
-    """If a binding was deleted and its template was not, its Works still say where everything is."""
-    copies = {name: work for name, work in works.items() if work.manifest and not work.deleting}
-    if not (copies := {name: work for name, work in copies.items() if work.is_copy_of(template)}):
-        return None
-    binding, interpreter = bare_binding(template, None), rules.interpreters.get(template.raw)
-    if policy_of(template):
-        binding = binding.with_shares(
-            {name: dispatched_replicas(each, interpreter) or 0 for name, each in copies.items()}
-        )
-    if kinds.JOB.matches(template.raw) and template.spec.get("completions"):
-        parts = {name: dig(work.manifest.spec, "completions") for name, work in copies.items() if work.manifest}
-        return binding.annotated(wire.JOB_COMPLETIONS, canonical_json(parts))
-    return binding
 
 
 def _awaited_digest(template: Template, policy: Policy) -> str:

@@ -64,18 +64,20 @@ class Dispatch:
         if self._plan.settles_at:
             return
         awaited, wanted = self._awaited_purge(), {}
-        is_paced = binding.is_divided and len(self._works) > 1 and allowance.rolls(template)
+        is_paced = binding.is_divided and len({*binding.targets, *self._works}) > 1 and allowance.rolls(template)
         for name in {**binding.targets, **self._works}:
             try:
                 if name not in binding.targets:
                     yield self._update(name, self._as_sent(name))
                 elif awaited:
                     yield WorkUpdate(name, failure=awaited)
-                elif (work := self._wanted(name)) and is_paced and not work.suspended:
+                elif not (work := self._wanted(name)) or work.suspended or not is_paced:
+                    yield self._update(name, work)
+                elif self._may_have_unknown_pods(name):
+                    yield self._update(name, work.observing())
+                else:
                     wanted[name] = work
                     yield WorkUpdate(name)
-                else:
-                    yield self._update(name, work)
             except Exception as error:
                 yield WorkUpdate(name, failure=explain_failure(error))
         yield from self._paced(wanted) if wanted else ()
@@ -99,9 +101,18 @@ class Dispatch:
         try:
             paced = allowance.paced(self._binding, self._template, self._works, wanted, self._plan.copies, self._surge)
             self.waiting = sorted(name for name, work in paced.items() if work is None)
-            return [self._update(name, work or self._as_sent(name)) for name, work in {**wanted, **paced}.items()]
+            held = {name: self._held(name, wanted[name]) for name in self.waiting}
+            return [self._update(name, work) for name, work in {**wanted, **paced, **held}.items()]
         except Exception as error:
             return [WorkUpdate(name, failure=explain_failure(error)) for name in wanted]
+
+    def _may_have_unknown_pods(self, cluster: str) -> bool:
+        if sent := self._works.get(cluster):
+            return sent.only_observes and not sent.is_acknowledged
+        return not self._plan.is_new and allowance.needs_turns(self._binding, self._template)
+
+    def _held(self, cluster: str, wanted: Work) -> Work | None:
+        return wanted.observing() if self._works[cluster].is_unwritten else self._as_sent(cluster)
 
     def _surge(self, cluster: str) -> allowance.Surge:
         capacity, request = self._fleet.clusters[cluster].capacity, Request.of(self._binding).on(cluster)
@@ -132,7 +143,7 @@ class Dispatch:
     def _wanted(self, cluster: str) -> Work | None:
         template, binding, view = self._template, self._binding, self._fleet.clusters.get(cluster)
         existing = self._existing(cluster)
-        if view is None or (existing.deleting if existing else view.deleting or self._has_run(cluster)):
+        if view is None or (existing.deleting if existing else view.deleting or cluster in binding.lost_in):
             return None
         if existing and existing.binding != binding.key and not existing.is_standing:
             raise RefusedError(f"the name of its Work, {existing.key}, is taken by another")
@@ -147,9 +158,10 @@ class Dispatch:
         parts = (
             self._portions if source.template is template else portions(binding, source.template, self._fleet.relations)
         )
-        return self._rendered(
+        work = self._rendered(
             source, binding, view, existing, replicas=replicas, portion=parts.get(cluster), after=after
         )
+        return work.observing() if (existing is None or existing.only_observes) and self._has_ended(cluster) else work
 
     def _rendered(
         self, source: Source, binding: Binding, to: ClusterView, existing: Work | None, **details: Any
@@ -169,10 +181,10 @@ class Dispatch:
     def _portions(self) -> Mapping[str, Json]:
         return portions(self._binding, self._template, self._fleet.relations)
 
-    def _has_run(self, cluster: str) -> bool:
-        """Work that has ended, or may have, is never dispatched again."""
-        copy = self._plan.copies.get(cluster)
-        return cluster in self._binding.lost_in or bool(copy and has_ended(self._binding.resource, copy.status))
+    def _has_ended(self, cluster: str) -> bool:
+        """Then it is never dispatched again. It still needs a Work, to be removed by, and as a second record."""
+        statuses = self._template.status, self._plan.copies.get(cluster, MemberCopy()).status
+        return any(has_ended(self._binding.resource, each) for each in statuses)
 
     def _after(self, existing: Work | None) -> list[str] | None:
         """The names of the Works of the dependencies that exist. None to wait until that is known."""
@@ -188,6 +200,7 @@ class Dispatch:
             return None
         flags = dispatch_flags(self._template.raw, binding.raw, cluster)
         work = work.set(Work.spec, {"workload": work.workload, **flags})
+        work = work.observing() if work.only_observes else work
         sent = self._plan.copies[cluster].replicas or 0
         if work.suspended or replicas is None or not rollout.moves_by_replica(binding):
             return work

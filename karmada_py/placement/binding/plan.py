@@ -36,6 +36,7 @@ class Plan:
     works: Mapping[str, Work]
     copies: Mapping[str, MemberCopy] = field(default_factory=dict)  # By those Works, before any is written.
     outcome: Outcome = field(default_factory=Outcome)
+    is_new: bool = False  # No member can have a copy yet.
     frozen: str = ""  # Why its Works must stay as they are, if they must.
     settles_at: float = 0  # If set, nothing is sent before then.
     rollout: Json | None = None  # For its status, and what each cluster is rendered from, if it has stages.

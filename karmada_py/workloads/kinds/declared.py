@@ -12,14 +12,14 @@ from karmada_py.workloads.managed_fields import managers_of
 from karmada_py.workloads.paths import paired_at, values_at
 from karmada_py.workloads.references import reference
 
-_GENERATION, _TEMPLATE_GENERATION = "generation", "resourceTemplateGeneration"
+_GENERATION, TEMPLATE_GENERATION = "generation", "resourceTemplateGeneration"
 
 
 def generations_of(observed: Json) -> Json:
     """Reflected with a status, to say which version of the copy and of its template it was read from."""
     template = annotations_of(observed).get(wire.TEMPLATE_GENERATION, "")
     own = {_GENERATION: observed["metadata"].get("generation", 0)}
-    return own | {_TEMPLATE_GENERATION: int(template)} if template.isdecimal() else own
+    return own | {TEMPLATE_GENERATION: int(template)} if template.isdecimal() else own
 
 
 def observed_generation(template: Json, members: Sequence[MemberStatus], *, if_unstated: bool) -> int | None:
@@ -31,7 +31,7 @@ def observed_generation(template: Json, members: Sequence[MemberStatus], *, if_u
 
     generation: int | None = template["metadata"].get("generation")
     current = bool(members) and all(
-        each.applied and dig(each.status, _TEMPLATE_GENERATION) == generation and has_acted(each.status)
+        each.applied and dig(each.status, TEMPLATE_GENERATION) == generation and has_acted(each.status)
         for each in members
     )
     return generation if current else dig(template, "status", "observedGeneration")
@@ -100,7 +100,7 @@ class Declared(Interpreter):
         def in_hub_terms(part: Json) -> Json:
             return part | {"observedGeneration": generation} if "observedGeneration" in part else part
 
-        status = {field: value for field, value in speaker.items() if field not in (_GENERATION, _TEMPLATE_GENERATION)}
+        status = {field: value for field, value in speaker.items() if field not in (_GENERATION, TEMPLATE_GENERATION)}
         if status.get("conditions"):
             status["conditions"] = [in_hub_terms(each) for each in status["conditions"]]
         counted = (name for name in self.summed if any(name in each for each in (speaker, *answers)))
