@@ -1,10 +1,13 @@
 from collections import Counter
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from karmada_py.api.views import Binding
+from karmada_py.placement.scheduler.candidates import Candidates
+from tests.placement.test_framework import profile
 from tests.placement.world import World
 from tests.support.builders import AGGREGATED, DYNAMIC, EVEN, cluster, deployment, in_order, job, only, weights
 
@@ -42,6 +45,27 @@ def test_scaling_adds_up_stays_within_room_and_moves_nothing_sideways(counts, st
         assert after <= Counter(a=10, b=20, c=25)
         assert after <= before or before <= after
         before = after
+
+
+@pytest.fixture(scope="module")
+def by_price(tmp_path_factory):
+    return profile(tmp_path_factory.mktemp("profile"), "plugins: [{name: PreferredLabel, args: {label: price}}]")
+
+
+@given(
+    sizes=st.lists(st.tuples(st.integers(1, 12), st.integers(0, 2)), min_size=1, max_size=5),
+    replicas=st.integers(1, 30),
+)
+def test_counting_room_only_in_the_leading_clusters_changes_no_decision(by_price, sizes, replicas):
+    def decided():
+        clusters = (cluster(f"c{n}", cpu=cpus, labels={"price": str(price)}) for n, (cpus, price) in enumerate(sizes))
+        world = World(*clusters, profile=by_price)
+        return [world.decide(deployment(f"w{n}", replicas=replicas, cpu=1), each) for n, each in enumerate(strategies)]
+
+    strategies = AGGREGATED, DYNAMIC, AGGREGATED
+    with mock.patch.object(Candidates, "leading", lambda self: self):
+        expected = decided()
+    assert decided() == expected
 
 
 def test_a_scale_up_that_outgrows_two_clusters_never_uses_three():

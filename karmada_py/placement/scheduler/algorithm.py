@@ -183,7 +183,7 @@ class Scheduler:
 
     def _select_and_assign(self, candidates: Candidates) -> dict[str, int]:
         started = perf_counter()
-        selected = self.strategies.select(candidates)
+        selected = self.strategies.select(candidates := candidates.leading())
         metrics.step("Select").observe((selected_at := perf_counter()) - started)
         shares = self.strategies.assign(candidates, selected)
         metrics.step("AssignReplicas").observe(perf_counter() - selected_at)

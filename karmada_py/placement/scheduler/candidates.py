@@ -1,7 +1,8 @@
 """The feasible clusters of one attempt, with their scores and room. Each figure is worked out only if it is needed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from karmada_py.api.views.base import Derived
 from karmada_py.fit.refusal import Refusal
@@ -153,6 +154,24 @@ class Candidates:
             if self.held
             else room
         )
+
+    def leading(self) -> "Candidates":
+        """A new workload that fills the best clusters first needs no others, so their room need not be counted."""
+        request, placement = self.request, self.request.placement
+        goes_by_score = placement.follows_room and (placement.strategy is Strategy.AGGREGATED or request.replicas == 1)
+        if not (goes_by_score and request.is_workload and self.needed) or request.previous or request.indivisible:
+            return self
+        if self.spreads or self.tiers or self.autoscaled or self.framework.divides or not (scores := self.preferences):
+            return self
+        room: dict[str, int] = {}
+        for _, equals in groupby(sorted(self.names, key=scores.__getitem__, reverse=True), scores.__getitem__):
+            room |= replace(self, names=list(equals)).room
+            if sum(room.values()) >= self.needed:
+                best = replace(self, names=list(room))
+                best.__dict__.update(scores=scores, room=room)
+                return best
+        self.__dict__["room"] = room
+        return self
 
     def count_autoscalers(self) -> None:
         self.autoscaled = True

@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -164,7 +163,6 @@ class _Option(NamedTuple):
     def of(cls, node: HeldNode, demand: Demand, candidates: Mapping[str, Holder], budget: float) -> "_Option | None":
         if candidates.keys().isdisjoint(node.workloads):
             return None
-        present = [(each, pod) for pod in node.pods for each in pod.workloads if each in candidates]
         state = node.state
         short = {name: amount - state.free.get(name, 0) for name, amount in demand.requests.items()}
         if demand.gpu_milli and not any(card.is_part or card.extra_milli for card in state.cards[:1]):
@@ -172,9 +170,10 @@ class _Option(NamedTuple):
         need = {name: amount for name, amount in short.items() if amount > 0}
         if need.get(GPU_MILLI, 0) > budget:
             return None
-        freed: dict[str, Counter[str]] = {}
+        freed: dict[str, dict[str, int]] = {}
+        present = [(each, pod) for pod in node.pods for each in pod.workloads if each in candidates]
         for workload, pod in present:
-            amounts = freed.setdefault(workload, Counter())
+            amounts = freed.setdefault(workload, dict.fromkeys(need, 0))
             for name in need:
                 amounts[name] += _gpu_milli(pod) if name == GPU_MILLI else pod.allocation.demand.requests.get(name, 0)
         frees = sorted(((candidates[w], each) for w, each in freed.items()), key=lambda pair: -_part_of(need, pair[1]))
