@@ -61,6 +61,12 @@ def test_the_fewest_victims_go():
     assert fleet.victims() == {"red/big": "Reclaimed"}
 
 
+def test_one_gang_goes_in_place_of_several_smaller_victims():
+    fleet = SharedFleet(queue("red", 0), queue("blue"), racks={"a": "1111"})
+    fleet.run("red/gang", size="2x8").run("red/1", "red/2").run("blue/1", size="2x8").wait(2)
+    assert (fleet.victims(), sorted(fleet.running())) == ({"red/gang": "Reclaimed"}, ["blue/1", "red/1", "red/2"])
+
+
 def test_reclaim_never_leaves_a_victim_entitled():
     fleet = SharedFleet(queue("red", 30), queue("blue", 8)).run(*many("red", 8), size="1x4").run("blue/1")
     assert fleet.wait(60).victims() == {}

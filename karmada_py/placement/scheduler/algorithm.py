@@ -13,7 +13,7 @@ from karmada_py.api.views.policy import policy_of
 from karmada_py.errors import InputError, PluginError
 from karmada_py.placement import rollout
 from karmada_py.placement.cache.fleet import FleetCache
-from karmada_py.placement.cache.reservations import Reservation
+from karmada_py.placement.cache.reservations import Reservation, Standing
 from karmada_py.placement.framework import metrics
 from karmada_py.placement.framework.runner import Framework, Plugin, Verdicts
 from karmada_py.placement.request import Request, Strategy, Term
@@ -98,9 +98,9 @@ class Scheduler:
 
     def limit(self, request: Request, fleet: FleetCache, shares: Mapping[str, int]) -> tuple[str, str] | None:
         """The reason and message with which the namespace's quotas forbid these shares, if they do."""
-        if not fleet.quotas.limits(namespace := request.key.namespace):
+        if not is_limited(request, fleet):
             return None
-        usage = fleet.usage_of(request.key), usage_with(request, fleet, shares)
+        namespace, usage = request.key.namespace, (fleet.usage_of(request.key), usage_with(request, fleet, shares))
         if self.strategies.shares_fleet and (why := fleet.quotas.guarantee_refusal(namespace, *usage)):
             return GUARANTEE_EXCEEDED, why
         return (QUOTA_EXCEEDED, why) if (why := fleet.quotas.refusal(namespace, *usage)) else None
@@ -242,6 +242,12 @@ def _trigger(request: Request, fleet: FleetCache, limits: Mapping[str, int]) -> 
         return Trigger.REPLICAS_CHANGED
     is_over = any((previous.get(name) or name in previous) > most for name, most in limits.items())
     return Trigger.REPLICAS_STUCK if is_over else None
+
+
+def is_limited(request: Request, fleet: FleetCache) -> bool:
+    """Whether a quota could refuse it: by a cap, or because it may not borrow."""
+    quotas, namespace = fleet.quotas, request.key.namespace
+    return quotas.limits(namespace) and (bool(quotas.caps(namespace)) or Standing.of(request, "").consents is False)
 
 
 def usage_with(request: Request, fleet: FleetCache, shares: Mapping[str, int]) -> Counter[str]:

@@ -197,7 +197,7 @@ class SchedulingQueue:
             each for turns in self._alike.values() if (each := self._waiters[turns[0].key][0]).is_helped_by(change)
         ]
         if helped and not change.sharing:
-            helped = [each for each in helped if not self._lacks_gpus(each)]
+            helped = [each for each in helped if each.turn.key not in self._active and not self._lacks_gpus(each)]
         if cluster := change.cluster:
             waiters = (each for each, _ in self._waiters.values())
             helped += [each for each in waiters if each.request is None or each.request.placement.mentions(cluster)]

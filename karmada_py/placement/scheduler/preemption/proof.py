@@ -16,7 +16,7 @@ from karmada_py.fit.holdings import HeldNode, HeldPod
 from karmada_py.fit.state import Allocation
 from karmada_py.placement.cache.occupants import Occupants, owned_by
 from karmada_py.placement.cache.quota import GPU_MILLI
-from karmada_py.placement.cache.reservations import smallest_first
+from karmada_py.placement.cache.reservations import smallest_first, usage_of_pods
 from karmada_py.placement.scheduler.preemption.holders import Holder
 
 Victims: TypeAlias = tuple[Holder, ...]
@@ -85,12 +85,22 @@ class Search(NamedTuple):
 
     def cheapest(self, gang: Gang, tiers: Sequence[str]) -> Victims | None:
         """None if no set will do. No victim is spare."""
-        found = (self._for(each) for each in _in_each_domain(self.occupants, gang, tiers))
+        starts = [(), *self._large(gang)]
+        found = (self._for(each, start) for each in _in_each_domain(self.occupants, gang, tiers) for start in starts)
         return min((each for each in found if each is not None), key=lambda v: Cost.of(v, self.now), default=None)
 
-    def _for(self, gang: Gang) -> Victims | None:
-        victims: Victims = ()
-        occupants, option = self.occupants, cache(self._option)  # Most nodes stay as they are from pod to pod.
+    def _large(self, gang: Gang) -> list[Victims]:
+        """A second beginning: one victim may free several nodes, which a search node by node would not see."""
+        if (needed := usage_of_pods(gang))["count/pods"] < 2:
+            return []
+        large = [each for each in self.candidates.values() if each.usage["count/pods"] > 1]
+        large = [each for each in large if each.gpu_milli <= self.most_gpu_milli and self.may_all_go((each,))]
+        large.sort(key=lambda each: (-min(each.gpu_milli, needed[GPU_MILLI]), Cost.of((each,), self.now), each.key))
+        return [(each,) for each in large[:1]]
+
+    def _for(self, gang: Gang, victims: Victims) -> Victims | None:
+        occupants = _without(self.occupants, victims)
+        option = cache(self._option)  # Most nodes stay as they are from pod to pod.
         while True:
             nodes, unplaced = _placed(occupants, gang)
             if unplaced is None and not (lacking := self.lacking(victims)):

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from karmada_py.api import wire
 from karmada_py.api.views.preemption import LOWER_PRIORITY, MOVED, RECLAIMED, Victim
@@ -15,13 +15,15 @@ from karmada_py.placement.cache.occupants import Occupants, owned_by
 from karmada_py.placement.cache.quota import GPU_MILLI
 from karmada_py.placement.cache.reservations import usage_of_pods
 from karmada_py.placement.request import Request
-from karmada_py.placement.scheduler.algorithm import Scheduler, usage_with
+from karmada_py.placement.scheduler.algorithm import Scheduler, is_limited, usage_with
 from karmada_py.placement.scheduler.decision import Decision
 from karmada_py.placement.scheduler.preemption.holders import Claimant, Holder, holders_in
 from karmada_py.placement.scheduler.preemption.moves import Moves
 from karmada_py.placement.scheduler.preemption.proof import Cost, Search, Victims
 
 PATIENCE_SECONDS = 15 * 60  # Pods that have been terminating for this long count as staying.
+
+_Searcher: TypeAlias = Callable[[str, Iterable[Holder]], Search | None]  # In a cluster, among these.
 
 
 class Remedy(NamedTuple):
@@ -96,12 +98,16 @@ class Remedies:
             return None
         moves = cache(lambda name: Moves(name, self._scheduler, fleet))
 
-        def search(name: str) -> Search | None:
+        def search(name: str, holders: Iterable[Holder]) -> Search | None:
             def is_movable(holder: Holder) -> bool:
                 is_senior = holder.key.namespace == waiter.key.namespace and holder.standing.priority > waiter.priority
                 return holder.gpu_milli < self._gpu_milli and not is_senior and moves(name).may_fit(holder)
 
-            if not (movable := self._eligible(name, is_movable)) or not (site := self._site(name)) or site.excess:
+            if (
+                not (movable := self._eligible(filter(is_movable, holders)))
+                or not (site := self._site(name))
+                or site.excess
+            ):
                 return None
             found = self._search(name, movable, lambda victims: moves(name).destinations(victims) is not None)
             return found._replace(most_gpu_milli=moves(name).free_gpu_milli)
@@ -131,8 +137,8 @@ class Remedies:
         return self._reclaimable[alike]
 
     def _evicting(self, names: list[str], is_fair_game: Callable[[Holder], bool]) -> Remedy | None:
-        def search(name: str) -> Search | None:
-            eligible = self._eligible(name, is_fair_game)
+        def search(name: str, holders: Iterable[Holder]) -> Search | None:
+            eligible = self._eligible(filter(is_fair_game, holders))
             return self._search(name, eligible, self._leaves_none_entitled) if eligible and self._site(name) else None
 
         def victim(holder: Holder) -> Victim:
@@ -150,10 +156,14 @@ class Remedies:
             taken[each.queue.namespace].update(each.usage)
         return all(self._waiter.may_reclaim(each, self._fleet, taken[each.queue.namespace]) for each in others)
 
-    def _cheapest(self, names: list[str], search_in: Callable[[str], Search | None]) -> tuple[str, Victims] | None:
+    def _cheapest(self, names: list[str], search_in: _Searcher) -> tuple[str, Victims] | None:
         best: tuple[Cost, str, Victims] | None = None
         for name in names:
-            if (search := search_in(name)) and (site := self._site(name)):
+            holders = self._holders(name)
+            if best and best[0].victims == 1:  # Only a cheaper one can do better.
+                least = best[0].gpu_milli, best[0].seconds_run
+                holders = [each for each in holders if (each.gpu_milli, max(0, self._now - each.started)) < least]
+            if (search := search_in(name, holders)) and (site := self._site(name)):
                 search = search._replace(most_victims=best[0].victims) if best else search
                 victims = search.cheapest(site.gang, self._fleet.clusters[name].capacity.charges.tiers)
                 if victims and (best is None or Cost.of(victims, self._now) < best[0]):
@@ -165,8 +175,8 @@ class Remedies:
         assert site is not None
         return Remedy(cluster, site.replicas, tuple(sorted(map(described, victims))))
 
-    def _eligible(self, cluster: str, is_wanted: Callable[[Holder], bool]) -> dict[str, Holder]:
-        wanted = list(filter(is_wanted, self._holders(cluster)))
+    def _eligible(self, holders: Iterable[Holder]) -> dict[str, Holder]:
+        wanted = list(holders)
         self._look_again(each.protected_until for each in wanted)
         return {each.workload: each for each in wanted if each.protected_until <= self._now}
 
@@ -193,6 +203,8 @@ class Remedies:
         gang = request.on(cluster).pods_for(max(0, replicas))
         if not gang or (occupants := outlook_for(request, fleet, cluster, gang, self._now)) is None:
             return None
+        if not is_limited(request, fleet):
+            return _Site(replicas, gang, occupants, {})
         usage = fleet.usage_of(request.key), usage_with(request, fleet, decision.clusters)
         if fleet.quotas.guarantee_refusal(request.key.namespace, *usage):
             return None
