@@ -14,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 from cachetools import LRUCache
 
+from karmada_py.fit.arrays import Ints
 from karmada_py.fit.claims import NO_CLAIMS
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.moves import MoveLog, Position, Segment
 from karmada_py.fit.packing import Policy, assess
 from karmada_py.fit.state import Allocation, NodeState
-from karmada_py.fit.table import MODELS, Ints, NodeTable
+from karmada_py.fit.table import MODELS, NodeTable
 
 _RUNNERS_UP = 24
 _ONE_BY_ONE = 32  # More replicas than this fill node after node, so that a million cost no more than a thousand.

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.cards import ANY_CARD, MAX_CARDS, WHOLE, CardRules
 from karmada_py.fit.demand import Demand
-from karmada_py.fit.table import MODELS, Floats, Ints, allowed_models
+from karmada_py.fit.table import MODELS, allowed_models
 
 _REFRESH_EVERY = 128
 _MOST_CPU_MILLI = 512_000

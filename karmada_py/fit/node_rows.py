@@ -15,13 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from karmada_py.api.objects import canonical_json
+from karmada_py.fit.arrays import Ints
 from karmada_py.fit.cards import Card
 from karmada_py.fit.devices.allocator import Offered
 from karmada_py.fit.machines import Machine
 from karmada_py.fit.numa.topology import Topology
 from karmada_py.fit.state import NodeState
 
-Ints: TypeAlias = NDArray[np.int64]
 Hashes: TypeAlias = NDArray[np.uint64]
 
 

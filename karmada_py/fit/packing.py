@@ -4,10 +4,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from karmada_py.fit.arrays import Floats, Ints, Mask
 from karmada_py.fit.cards import CardAsk
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.row_cache import RowCache
-from karmada_py.fit.table import Floats, Ints, Mask, NodeTable
+from karmada_py.fit.table import NodeTable
 
 _NO_FIT = np.array([np.inf, -1])
 

@@ -7,7 +7,8 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from karmada_py.fit.table import Ints, NodeTable, widened
+from karmada_py.fit.arrays import Ints, widened
+from karmada_py.fit.table import NodeTable
 
 _MAX_QUESTIONS = 512
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from karmada_py.api.pods import GPU
 from karmada_py.api.quantity import format_amount
+from karmada_py.fit.arrays import Ints
 from karmada_py.fit.catalog import classes_of, take_devices
 from karmada_py.fit.claims import NO_CLAIMS
 from karmada_py.fit.demand import Demand
@@ -15,7 +16,7 @@ from karmada_py.fit.devices.allocator import most_free, shortage
 from karmada_py.fit.devices.claims import DeviceAsk
 from karmada_py.fit.refusal import Refusal
 from karmada_py.fit.state import describe_ask
-from karmada_py.fit.table import MODELS, Ints, NodeTable, allowed_models
+from karmada_py.fit.table import MODELS, NodeTable, allowed_models
 
 _ROWS_EXPLAINED = 50  # Beyond the resources, reasons come from asking nodes one by one.
 

@@ -7,11 +7,11 @@ GPU containers, device claims), the few rows that pass are put to `NodeState`.
 import copy
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from karmada_py.fit.arrays import Ints, Mask, widened
 from karmada_py.fit.cards import ANY_CARD, WHOLE, Card, CardAsk, CardRules
 from karmada_py.fit.catalog import Catalog
 from karmada_py.fit.demand import Demand
@@ -20,10 +20,6 @@ from karmada_py.fit.node_rows import GrownRows, NodeRows, Ragged
 from karmada_py.fit.numa.kubelet import may_be_pinned
 from karmada_py.fit.numa.modes import KUBELET, Alignment
 from karmada_py.fit.state import Allocation, NodeState
-
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
 
 NO_NODE = NodeState(Machine(), {})  # Fills a row that is vacant. Nothing fits on it.
 
@@ -357,13 +353,6 @@ def _figures(card: Card) -> tuple[int, ...]:
         percent,
         card.free_extra_milli,
     )
-
-
-def widened(array: NDArray[Any], axis: int, size: int) -> NDArray[Any]:
-    """`np.pad` is ten times slower."""
-    wider = np.zeros((*array.shape[:axis], size, *array.shape[axis + 1 :]), array.dtype)
-    wider[tuple(map(slice, array.shape))] = array
-    return wider
 
 
 @lru_cache(maxsize=4096)

@@ -4,12 +4,13 @@ from collections import Counter
 
 import numpy as np
 
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.cards import WHOLE
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.mix import RequestMix, Shape, Usability
 from karmada_py.fit.packing import Options
 from karmada_py.fit.policies.fragmentation import added_fragmentation, before_and_after
-from karmada_py.fit.table import MODELS, Floats, Ints, NodeTable
+from karmada_py.fit.table import MODELS, NodeTable
 
 
 class KubeShare:

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.cards import WHOLE
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.mix import Usability
 from karmada_py.fit.packing import Options
-from karmada_py.fit.table import Floats, Ints
 
 
 def added_fragmentation(usability: Usability, demand: Demand, models: Ints, cpu: Ints, options: Options) -> Floats:

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Floats, Ints
 from karmada_py.nodes.cache.model import Job, Status, Task
 from karmada_py.nodes.framework.session import Session
 from karmada_py.nodes.framework.statement import Statement

@@ -9,6 +9,7 @@ from karmada_py.api.objects import Json
 from karmada_py.api.pods import GPU_CORES, GPU_MEMORY
 from karmada_py.api.quantity import Amounts
 from karmada_py.api.selectors import compile_requirement
+from karmada_py.fit.arrays import Ints, Mask
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.numa.modes import Alignment
 from karmada_py.fit.numa.topology import Topology
@@ -17,7 +18,7 @@ from karmada_py.fit.reach import Reach, Requirement
 from karmada_py.fit.records import NodeRecord, PodRecord
 from karmada_py.fit.row_cache import RowCache
 from karmada_py.fit.state import Allocation, NodeState
-from karmada_py.fit.table import NO_NODE, Ints, Mask, NodeTable
+from karmada_py.fit.table import NO_NODE, NodeTable
 from karmada_py.nodes.cache.amounts import add_to, summed
 
 _MAX_REACHES = 1024

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from karmada_py.fit.table import Ints
+from karmada_py.fit.arrays import Ints
 from karmada_py.nodes.framework.arguments import Arguments
 from karmada_py.nodes.framework.points import SessionView
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
+from karmada_py.fit.arrays import Floats, Ints, Mask
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Floats, Ints, Mask
 from karmada_py.nodes.cache.cluster import Cluster
 from karmada_py.nodes.cache.model import Job, Queue, Task
 from karmada_py.nodes.framework.bind_steps import BindStep

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Floats, Ints
 from karmada_py.nodes.cache.model import Task
 from karmada_py.nodes.framework import points
 from karmada_py.nodes.framework.bind_steps import AnnotatePod

@@ -8,12 +8,12 @@ import numpy as np
 
 from karmada_py.api.plurals import counted
 from karmada_py.errors import explain_failure
+from karmada_py.fit.arrays import Ints, Mask
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.reach import NAME_FIELD
 from karmada_py.fit.refusal import Refusal
 from karmada_py.fit.shortfall import shortfall
 from karmada_py.fit.state import Allocation
-from karmada_py.fit.table import Ints, Mask
 from karmada_py.nodes.cache.cluster import Cluster
 from karmada_py.nodes.cache.model import Job, Queue, Task
 from karmada_py.nodes.framework.orders import Order

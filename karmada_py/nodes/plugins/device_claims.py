@@ -7,6 +7,7 @@ import numpy as np
 
 from karmada_py.api.objects import Json, Key
 from karmada_py.fit import reach
+from karmada_py.fit.arrays import Ints
 from karmada_py.fit.devices import allocator
 from karmada_py.fit.devices.allocator import Offered
 from karmada_py.fit.devices.claims import MAX_PODS, DeviceAsk, DeviceClaim, DeviceId, devices_in
@@ -16,7 +17,6 @@ from karmada_py.fit.devices.selectors import mentions
 from karmada_py.fit.devices.shapes import IDENTITIES
 from karmada_py.fit.reach import Reach
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Ints
 from karmada_py.nodes.cache.model import Task
 from karmada_py.nodes.cache.pods import Pod
 from karmada_py.nodes.framework.arguments import Arguments

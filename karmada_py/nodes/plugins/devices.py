@@ -6,6 +6,7 @@ import numpy as np
 
 from karmada_py.api.pods import GPU, GPU_CORES
 from karmada_py.fit import hami
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.cards import hosts_affinity
 from karmada_py.fit.demand import Demand
 from karmada_py.fit.numa.modes import Alignment, Mode
@@ -13,7 +14,6 @@ from karmada_py.fit.numa.scores import Strategy, ZoneScorer
 from karmada_py.fit.packing import Packer, Policy
 from karmada_py.fit.policies import POLICIES, build_policy
 from karmada_py.fit.row_cache import RowCache
-from karmada_py.fit.table import Floats, Ints
 from karmada_py.nodes.cache.model import Task
 from karmada_py.nodes.framework.arguments import Arguments
 from karmada_py.nodes.framework.bind_steps import AnnotatePod, BindStep, LabelPod, LockNode

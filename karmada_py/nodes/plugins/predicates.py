@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from karmada_py.api.selectors import untolerated_taint
+from karmada_py.fit.arrays import Ints, Mask
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Ints, Mask
 from karmada_py.nodes.cache.cluster import Cluster
 from karmada_py.nodes.cache.model import Task
 from karmada_py.nodes.cache.pods import Pod

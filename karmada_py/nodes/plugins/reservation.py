@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from karmada_py.fit.arrays import Ints, Mask
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Ints, Mask
 from karmada_py.nodes.cache.model import Job, Task
 from karmada_py.nodes.framework.arguments import Arguments
 from karmada_py.nodes.framework.plugin import NodePlugin

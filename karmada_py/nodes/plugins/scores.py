@@ -7,8 +7,9 @@ import orjson
 
 from karmada_py.api.pods import GPU
 from karmada_py.api.selectors import LabelTest, tolerates
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.machines import compile_node_term
-from karmada_py.fit.table import Floats, Ints, NodeTable
+from karmada_py.fit.table import NodeTable
 from karmada_py.nodes.cache.model import Task
 from karmada_py.nodes.cache.pods import Pod
 from karmada_py.nodes.framework.arguments import Arguments

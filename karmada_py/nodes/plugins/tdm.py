@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from karmada_py.fit.arrays import Floats, Ints
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Floats, Ints
 from karmada_py.nodes.cache.model import EVICTABLE, Job, Status, Task
 from karmada_py.nodes.cache.pods import REVOCABLE_ZONE
 from karmada_py.nodes.framework.arguments import Arguments

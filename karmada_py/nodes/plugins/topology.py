@@ -8,8 +8,9 @@ import numpy as np
 
 from karmada_py.api import pods
 from karmada_py.api.plurals import counted
+from karmada_py.fit.arrays import Ints
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Ints, NodeTable
+from karmada_py.fit.table import NodeTable
 from karmada_py.nodes.cache.model import CHARGED, Job, Task
 from karmada_py.nodes.framework.arguments import Arguments
 from karmada_py.nodes.framework.plugin import NodePlugin

@@ -6,8 +6,8 @@ import numpy as np
 
 from karmada_py.api.objects import Key
 from karmada_py.api.plurals import counted
+from karmada_py.fit.arrays import Ints
 from karmada_py.fit.refusal import Refusal
-from karmada_py.fit.table import Ints
 from karmada_py.fit.volumes import VolumeClaim
 from karmada_py.nodes.cache.model import Task
 from karmada_py.nodes.cache.pods import Pod

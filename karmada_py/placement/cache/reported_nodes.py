@@ -6,10 +6,11 @@ rows other counts. A small one is copied, so that ties between its nodes never d
 
 import numpy as np
 
+from karmada_py.fit.arrays import Ints, widened
 from karmada_py.fit.estimator import ReplicaEstimator
 from karmada_py.fit.node_rows import Hashes, NodeRows
 from karmada_py.fit.report import Report
-from karmada_py.fit.table import Ints, NodeTable, widened
+from karmada_py.fit.table import NodeTable
 
 _MOST_CHANGES = 500  # With more new shapes in one report, a fresh table is quicker.
 _MOST_GROWTH = 1.5  # And likewise once this many rows are scanned for each that has nodes.
