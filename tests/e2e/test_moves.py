@@ -5,6 +5,7 @@ import pytest
 from karmada_py.api import kinds, wire
 from karmada_py.api.conditions import is_true
 from karmada_py.api.objects import dig
+from karmada_py.api.views import Template, Work
 from tests.nodes.storage import volume
 from tests.support.builders import (
     EVEN,
@@ -103,6 +104,10 @@ def test_an_update_that_never_gets_ready_takes_down_only_what_the_manifest_allow
     eventually(lambda: available(fleet, web) == 2)
     hub.edit(web, spec={"template": {"metadata": {"annotations": NOT_READY}}})
     eventually(lambda: fleet.condition(web, wire.UPDATE_WAITING) and available(fleet, web) == 1)
+    consistently(lambda: available(fleet, web) == 1)
+    key = Template(web).ref.work("member3")
+    hub.remove(waiting := obj(kinds.WORK, key.name, key.namespace))
+    eventually(lambda: (work := Work(hub.read(waiting) or {})).only_observes and work.is_acknowledged)
     consistently(lambda: available(fleet, web) == 1)
     hub.remove(web)
 

@@ -1,6 +1,6 @@
 """What the hub says of each built-in kind, with the members' real controllers behind it."""
 
-from karmada_py.api import kinds
+from karmada_py.api import kinds, wire
 from karmada_py.api.conditions import find_condition, is_true
 from karmada_py.api.views import Template
 from karmada_py.workloads.managed_fields import without_allocated_ports
@@ -46,9 +46,11 @@ def test_a_job_that_has_ended_is_not_placed_again_once_its_work_and_binding_are_
     eventually(lambda: is_true(hub.read(batch), "Complete") and health(fleet, batch) == ["Healthy"])
     key = Template(batch).ref.work("member1")
     hub.remove(work := obj(kinds.WORK, key.name, key.namespace))
-    eventually(lambda: not hub.read(work))
-    hub.remove(fleet.binding(batch))
+    eventually(lambda: wire.OBSERVES in hub.read(work)["metadata"]["annotations"])
+    hub.edit(work, metadata={"finalizers": ["example.com/hold", wire.WORK.finalizer]})  # Or it would be made again.
+    hub.remove(work, fleet.binding(batch))
     eventually(lambda: not fleet.binding(batch))
+    hub.edit(work, metadata={"finalizers": None})
     consistently(lambda: not fleet.binding(batch), seconds=2)
     assert "has ended" in fleet.cli("why", "job/batch", "-n", ns, check=False).stderr
 

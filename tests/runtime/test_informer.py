@@ -86,6 +86,7 @@ async def test_our_own_write_shows_at_once_during_a_relist_and_the_older_list_do
                 values.observe(await put(name, "5"))
                 assert values.get(Key(member_namespace, name)) == 5
             yield page
+        await eventually_async(lambda: Key(member_namespace, "others") in values)
         values.observe(stale)
 
     monkeypatch.setattr(client, "pages", pages)
