@@ -78,6 +78,13 @@ def next_step(binding: Binding, copies: Mapping[str, MemberCopy], now: float) ->
     return binding.with_tasks(task for name, task in tasks.items() if task.replicas or name not in goal)
 
 
+def loses_ready(binding: Binding, copies: Mapping[str, MemberCopy]) -> bool:
+    """Whether sending what it dispatches would take replicas that serve, and that are still needed."""
+    ready, dispatched = {name: copy.ready or 0 for name, copy in copies.items()}, binding.dispatched
+    kept = sum(min(count, dispatched.get(name, 0)) for name, count in ready.items())
+    return moves_by_replica(binding) and kept < min(sum(ready.values()), binding.replicas or 0)
+
+
 def without_surge(binding: Binding, copies: Mapping[str, MemberCopy]) -> Binding:
     """For shares that were read from Works in the middle of a move. The replicas that serve are the ones that count."""
     total, sent = binding.replicas or 0, binding.shares

@@ -148,6 +148,13 @@ def test_a_finished_part_gets_a_work_again_that_creates_nothing_and_outlasts_its
     assert (fleet.copies(batch).keys(), fleet.binding(batch).completions) == ({"a", "b"}, {"a": 1, "b": 1})
 
 
+def test_a_part_counts_once_when_its_binding_is_deleted_while_it_moves():
+    fleet = ModelFleet(a=1, b=1).apply(batch := job(parallelism=2, completions=4, cpu=1), only("b"), EVEN).wait(10)
+    fleet.members["a"].starts_pods = False
+    fleet.apply(batch, only("a"), EVEN).wait(10).delete(fleet.binding(batch).raw).wait(10)
+    assert (fleet.binding(batch).completions, fleet.binding(batch).tasks.keys()) == ({"a": 4}, {"b"})
+
+
 def test_a_part_is_found_again_when_its_work_and_the_binding_are_deleted_together():
     fleet = ModelFleet(a=1, b=1).apply(batch := job(parallelism=2, completions=6, cpu=1), EVEN).settle()
     before = fleet.copies(batch)["b"]

@@ -8,7 +8,7 @@ import pytest
 import karmada_py
 from karmada_py.api import kinds
 from tests.model.fleet import ModelFleet
-from tests.support.builders import DYNAMIC, deployment, obj, only, weights
+from tests.support.builders import DYNAMIC, deployment, obj, only, stateful_set, weights
 
 WEB = deployment(replicas=10, cpu=1)
 
@@ -95,6 +95,16 @@ def test_the_pods_of_a_deleted_binding_count_against_the_quota_until_it_is_made_
         fleet.restart()
     assert (fleet.wait(60).ready(first), fleet.copies(second)) == ({"a": 4}, {})
     assert fleet.delete(first).wait(60).ready(second) == {"a": 4}
+
+
+def test_a_move_that_is_redirected_past_the_quota_takes_no_ready_replica():
+    quota = obj(kinds.FEDERATED_RESOURCE_QUOTA, "q", "default", spec={"overall": {"cpu": "18"}})
+    fleet = (
+        ModelFleet(a=3, b=3, c=3).apply(quota).apply(db := stateful_set(replicas=9, cpu=1), only("c"), DYNAMIC).settle()
+    )
+    fleet.members["a"].starts_pods = fleet.members["b"].starts_pods = False
+    fleet.apply(db, only("b"), DYNAMIC).settle().apply(db, weights(a=1, b=1, c=1)).wait(60)
+    assert fleet.ready(db) == {"c": 9}
 
 
 def test_deleting_the_template_is_what_removes_the_last_copy():

@@ -20,7 +20,8 @@ def recovered(template: Template, works: Mapping[str, Work], rules: Rules) -> Bi
         return None
     binding, parts = bare_binding(template, None), _parts(template, works)
     if policy_of(template):
-        binding = binding.with_shares(dict.fromkeys(parts, 0) | _sent(template, works, rules))
+        sent = _sent(template, works, rules)
+        binding = binding.with_shares({name: sent.get(name, 0) for name in parts or sent})
     return binding.annotated(wire.JOB_COMPLETIONS, canonical_json(parts) if parts else None)
 
 
@@ -49,9 +50,10 @@ def _sent(template: Template, works: Mapping[str, Work], rules: Rules) -> dict[s
 
 
 def _parts(template: Template, works: Mapping[str, Work]) -> dict[str, int]:
-    """Of a Job's completions. Each Work lists them all, for a part whose own Work was deleted too."""
+    """Of a Job's completions. Each Work lists them all, since one may be deleted too, or its part have moved."""
     if not (kinds.JOB.matches(template.raw) and (total := template.spec.get("completions"))):
         return {}
-    known = {name: work.manifest.spec.get("completions", 0) for name, work in works.items() if work.manifest}
-    candidates = [known, *(work.counts(wire.JOB_COMPLETIONS) | known for _, work in sorted(works.items()))]
-    return min(candidates, key=lambda parts: (sum(parts.values()) < total, abs(sum(parts.values()) - total)))
+    newest_first = sorted(works.values(), key=lambda work: (work.created, work.key), reverse=True)
+    listed = (parts for work in newest_first if sum((parts := work.counts(wire.JOB_COMPLETIONS)).values()) == total)
+    own = {name: work.manifest.spec.get("completions", 0) for name, work in works.items() if work.manifest}
+    return next(listed, own)

@@ -321,9 +321,10 @@ class _Attempt:
         restored = binding.with_shares(shares).with_tasks(
             task for task in binding.tasks.values() if task.cluster not in moot
         )
-        binding, decision = self._schedule(restored)
-        trigger = decision.trigger or Trigger.EVICTION_CANCELLED
-        return _Move(binding, replace(decision, trigger=trigger)) if decision.scheduled else None
+        placed, decision = self._schedule(restored)
+        if not decision.scheduled or rollout.loses_ready(placed, self._entry.copies):
+            return None
+        return _Move(placed, replace(decision, trigger=decision.trigger or Trigger.EVICTION_CANCELLED))
 
     def _held_back(self, decision: Decision) -> str:
         """A failure leaves the replicas where they are, but must not let pods through to them that have no room."""
