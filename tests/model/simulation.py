@@ -207,6 +207,8 @@ class Simulation(Driver):
     def _delete_binding(self):
         template = self.templates[name := self.rng.choice(list(self.templates))]
         binding, copies = self.fleet.binding(template), self.fleet.copies(template)
+        if binding and not all(self.fleet.members[each].reachable for each in binding.tasks):
+            return None  # Only the binding says that those replicas count against no quota.
         if binding and all(self._is_record(binding.template.work(each)) for each in {**copies, **binding.dispatched}):
             self.fleet.objects.delete(binding.raw)
             return name

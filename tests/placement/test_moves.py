@@ -99,9 +99,8 @@ def test_the_pods_of_a_deleted_binding_count_against_the_quota_until_it_is_made_
 
 def test_a_move_that_is_redirected_past_the_quota_takes_no_ready_replica():
     quota = obj(kinds.FEDERATED_RESOURCE_QUOTA, "q", "default", spec={"overall": {"cpu": "18"}})
-    fleet = (
-        ModelFleet(a=3, b=3, c=3).apply(quota).apply(db := stateful_set(replicas=9, cpu=1), only("c"), DYNAMIC).settle()
-    )
+    fleet = ModelFleet(a=3, b=3, c=3).apply(quota)
+    fleet.apply(db := stateful_set(replicas=9, cpu=1), only("c"), DYNAMIC).settle()
     fleet.members["a"].starts_pods = fleet.members["b"].starts_pods = False
     fleet.apply(db, only("b"), DYNAMIC).settle().apply(db, weights(a=1, b=1, c=1)).wait(60)
     assert fleet.ready(db) == {"c": 9}
